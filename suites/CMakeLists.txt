@@ -23,7 +23,10 @@ target_precompile_headers(dnnfuzz REUSE_FROM standard_headers)
 
 # The bundle keeps its libraries in ../lib. The older kind of search path also covers theirs.
 target_link_options(dnnfuzz PRIVATE -Wl,--disable-new-dtags)
-set_target_properties(dnnfuzz PROPERTIES BUILD_RPATH "$ORIGIN/../lib")
+# One path for the build and the installation: CMake pads any other with an empty entry, which
+# makes the loader search the current folder.
+set(search_path BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH "$ORIGIN/../lib")
+set_target_properties(dnnfuzz PROPERTIES ${search_path})
 
 add_executable(harness_benchmark perf/harness_benchmark.cpp)
 target_link_libraries(harness_benchmark PRIVATE suites onednn benchmark::benchmark)
@@ -42,8 +45,9 @@ function(add_program_test name label)
   target_precompile_headers(${name} REUSE_FROM test_headers)
   target_compile_definitions(${name} PRIVATE
     DNNFUZZ_PROGRAM="$<TARGET_FILE:dnnfuzz>" DNNFUZZ_STANDIN="$<TARGET_FILE:dnnfuzz_standin>"
+    DNNFUZZ_REGRESSED="$<TARGET_FILE:dnnfuzz_regressed>"
     DNNFUZZ_CUDNN_LIBRARY="${CUDNN_LIBRARY}" DNNFUZZ_SOURCE="${PROJECT_SOURCE_DIR}")
-  add_dependencies(${name} dnnfuzz dnnfuzz_standin)
+  add_dependencies(${name} dnnfuzz dnnfuzz-conformance dnnfuzz_standin dnnfuzz_regressed)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
 endfunction()
 
@@ -51,8 +55,8 @@ add_program_test(program_test program cli/campaign_test.cpp cli/usage_test.cpp)
 add_program_test(fleet_test fleet cli/fleet_test.cpp cli/nightly_test.cpp cli/resume_test.cpp)
 add_program_test(planted_test planted standin/planted_test.cpp)
 add_program_test(qualify_test qualify cli/qualify_test.cpp cli/known_test.cpp cli/report_test.cpp)
-target_compile_definitions(qualify_test PRIVATE DNNFUZZ_REGRESSED="$<TARGET_FILE:dnnfuzz_regressed>")
-add_dependencies(qualify_test dnnfuzz_regressed)
+add_program_test(verdict_test verdicts cli/verdict_table_test.cpp cli/evidence_test.cpp cli/known_triage_test.cpp
+  cli/night_evidence_test.cpp)
 
 include(diagnose/diagnose.cmake)
 include(conformance/conformance.cmake)

@@ -11,10 +11,12 @@ spec:
       containers:
         - name: dnnfuzz
           image: dnnfuzz:0.1.0
-          command: [sh, -c, 'cd "/results/$SEED" && exec dnnfuzz merge shard-* --out merged']
-          env:
-            - name: SEED
-              value: "1"
+          command: [sh, -c]
+          # It takes the link away, so that one run cannot be merged as two nights.
+          args:
+            - >-
+              cd -P /results/unmerged && rm /results/unmerged && exec dnnfuzz merge shard-* --out merged;
+              echo "No shard has run since the last merge." >&2; exit 3
           volumeMounts:
             - name: results
               mountPath: /results

@@ -1,6 +1,6 @@
 # A campaign as an indexed Job, on Kubernetes 1.29 or later. Change the image (one with cuDNN and the
-# dnnfuzz package), the claim (ReadWriteMany, with file locks) and the seed. Once the Job has ended,
-# apply kubernetes-merge.yaml.
+# dnnfuzz package) and the claim (ReadWriteMany, with file locks). Once the Job has ended, apply
+# kubernetes-merge.yaml. Delete both Jobs before the next night: each new Job is a new run.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -30,20 +30,19 @@ spec:
       containers:
         - name: dnnfuzz
           image: dnnfuzz:0.1.0
-          command: [dnnfuzz, run]
+          command: [sh, -c]
+          # The seed comes from the Job's id, so a replaced pod resumes and a new Job does not. The 8 is
+          # `completions`. A finding is no reason for another try: the merge gives the verdict.
           args:
-            - --resume
-            - --tier=execute
-            - --time=1h
-            - --seed=$(SEED)
-            # The second number is `completions`.
-            - --shard=$(INDEX)/8
-            - --out=/results/$(SEED)/shard-$(INDEX)
-            # A finding is no reason for another try. The merge gives the verdict.
-            - --fail-on=never
+            - >-
+              mkdir -p "/results/$JOB" && ln -sfn "$JOB" /results/unmerged &&
+              exec dnnfuzz run --resume --tier=execute --time=1h --fail-on=never
+              --seed="$(echo "$JOB" | cksum | cut -d ' ' -f 1)" --shard="$INDEX/8" --out="/results/$JOB/shard-$INDEX"
           env:
-            - name: SEED
-              value: "1"
+            - name: JOB
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
             - name: INDEX
               valueFrom:
                 fieldRef:

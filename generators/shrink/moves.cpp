@@ -125,6 +125,8 @@ class Candidates {
       const Value value = subject_.value(field->name);
       if (field->kind == FieldKind::word) {
         for (const std::string& word : field->words) add(Case(subject_).set(field->name, word));
+      } else if (field->name == "epilogue") {
+        drop_steps(*field);
       } else if (field->kind == FieldKind::real) {
         for (const double number : {1.0, 2.0}) add(Case(subject_).set(field->name, number));
       } else {
@@ -169,6 +171,15 @@ class Candidates {
     return changed;
   }
 
+  void drop_steps(const Field& field) {
+    const Words steps = split(subject_.word(field.name), ',');
+    for (auto step = steps.begin(); steps.size() > 1 && step != steps.end(); ++step) {
+      Words fewer(steps.begin(), step);
+      fewer.insert(fewer.end(), step + 1, steps.end());
+      add(Case(subject_).set(field.name, join(fewer, ",")));
+    }
+  }
+
   void lower_numbers(const Field& field, const Extents& numbers) {
     for (size_t place = 0; place < numbers.size(); ++place) {
       for (const int64_t smaller : smaller_numbers(numbers[place])) {
@@ -199,7 +210,8 @@ Complexity complexity_of(const Case& subject) {
     if (field.kind == FieldKind::word)
       complexity.number_bits +=
           std::ranges::find(field.words, value_text(value)) - field.words.begin();
-    if (field.kind == FieldKind::real) complexity.number_bits += std::ssize(value_text(value));
+    if (field.kind == FieldKind::real || field.kind == FieldKind::text)
+      complexity.number_bits += std::ssize(value_text(value));
     for (const int64_t number : numbers_in(value)) {
       complexity.number_bits += 1 + bits_of(number);
       complexity.number_sum = saturating_add(complexity.number_sum, absolute(number));

@@ -39,6 +39,16 @@ TEST(Shrink, LeadsEveryRankAndAxisToOneForm) {
                  "dilation=1x2");
 }
 
+TEST(Shrink, DropsTheStepsOfAnEpilogueThatDoNotMatter) {
+  const auto has_tanh = [](const Case& subject) {
+    return subject.word("epilogue").ends_with("tanh");
+  };
+  EXPECT_EQ(shrink(parse_case("conv.fused epilogue=scale,bias,tanh"), {has_tanh})
+                .path.back()
+                .word("epilogue"),
+            "tanh");
+}
+
 TEST(Shrink, EveryMoveIsStrictlySimpler) {
   const CaseStream stream({.seed = 4});
   for (int64_t index = 0; index < 100; ++index) {

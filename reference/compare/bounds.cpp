@@ -20,12 +20,6 @@ double growth(Transform transform) {
   return 4096;
 }
 
-/// Higham's gamma: the relative error of that many roundings, in any order.
-double gamma(double roundings, double step) {
-  const double first_order = roundings * step;
-  return first_order < 1 ? first_order / (1 - first_order) : unbounded;
-}
-
 /// A transform spreads error over a whole tile, so it is bounded in the maximum norm.
 double transform_error(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics) {
   if (numerics.transform == Transform::none) return 0;
@@ -76,12 +70,12 @@ Bound::Bound(const Arithmetic& arithmetic, const Data& data, const Numerics& num
       may_be_exact_(data.is_integral && numerics.transform == Transform::none),
       granularity_(scale_granularity(arithmetic.alpha, arithmetic.beta)),
       accumulator_step_(numerics.accumulator.step()),
-      sum_error_(gamma(static_cast<double>(arithmetic.terms), accumulator_step_)),
+      sum_error_(summation_error(static_cast<double>(arithmetic.terms), accumulator_step_)),
       floor_(std::abs(arithmetic.alpha) * (transform_error(arithmetic, data, numerics) +
                                            underflow_error(arithmetic, data, numerics)) +
              2 * path_.smallest_normal) {
   if (numerics.operand.digits < arithmetic.storage.digits)
-    operand_error_ = gamma(2, numerics.operand.step());
+    operand_error_ = summation_error(2, numerics.operand.step());
   may_be_exact_ = may_be_exact_ && granularity_ >= path_.smallest_normal;
 }
 
@@ -118,8 +112,7 @@ double Bound::tolerance(const Due& due) const {
   if (may_be_exact_ &&
       std::max(due.sum.magnitude, (terms + prior) / granularity_) <= path_.exact_limit())
     return 0;
-  if (std::max(due.sum.magnitude, terms + prior) > path_.largest || sum_error_ == unbounded)
-    return unbounded;
+  if (std::max(due.sum.magnitude, terms + prior) > path_.largest) return unbounded;
   // Whatever the order, no partial sum exceeds the terms of one sign.
   const double largest_partial = terms / 2 + result / 2 + prior;
   const double computed = operand_error_ * terms +

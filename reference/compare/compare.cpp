@@ -35,7 +35,12 @@ Comparison compare(const Expected& expected, const Dense& got, const Bound& boun
   for (size_t place = 0; place < got.size(); ++place) {
     const Due& due = expected.elements[place];
     result.is_conclusive = result.is_conclusive || bound.is_sharp(due);
-    if (got[place] == bound.expected(due) || bound.accepts(due, got[place])) continue;
+    if (got[place] == bound.expected(due)) continue;
+    if (bound.accepts(due, got[place])) {
+      const double ratio = std::abs(got[place] - bound.expected(due)) / bound.tolerance(due);
+      if (std::isfinite(ratio)) result.worst_ratio = std::max(result.worst_ratio, ratio);
+      continue;
+    }
     ++result.wrong_count;
     if (result.wrong.size() < wrong_kept) result.wrong.push_back(place);
   }

@@ -18,6 +18,7 @@ struct Comparison {
   int64_t wrong_count = 0;
   std::vector<size_t> wrong;  ///< the first few places in `Expected::elements`
   bool is_conclusive = false;
+  double worst_ratio = 0;  ///< of error to bound, among the elements that are right
 };
 
 Comparison compare(const Expected& expected, const Dense& got, const Bound& bound);

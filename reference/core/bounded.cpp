@@ -160,9 +160,9 @@ Bounded sum_of(double value, double magnitude, int64_t count, bool is_integral,
   if (count == 0 || (is_integral && magnitude <= format.exact_limit())) return sum;
   if (std::isnan(value)) return rounding.keeps_nan ? sum : sum.unknown();
   const auto terms = static_cast<double>(count);
-  const double first_order = terms * format.step();
-  if (first_order >= 1 || magnitude > format.largest) return sum.unknown();
-  return sum.widened(first_order / (1 - first_order) * magnitude + terms * format.smallest_normal);
+  const double error = summation_error(terms, format.step()) * magnitude;
+  if (magnitude > format.largest) return sum.unknown();
+  return sum.widened(error + terms * format.smallest_normal);
 }
 
 }  // namespace dnnfuzz

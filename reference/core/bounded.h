@@ -86,6 +86,15 @@ class Total {
   bool is_integral_ = true;
 };
 
+/// Higham's gamma: the error of a sum of that many terms in any order, as a share of their
+/// magnitudes. The theorem ends where the roundings add up to 1. But a term moves a rounded sum by
+/// at most twice its size, so the error stays below 3, and NaN is never an honest result.
+inline double summation_error(double terms, double step) {
+  constexpr double most = 3;
+  const double first_order = terms * step;
+  return first_order < most / (most + 1) ? first_order / (1 - first_order) : most;
+}
+
 /// Of `count` terms that are known only by their sum and the sum of their magnitudes.
 Bounded sum_of(double value, double magnitude, int64_t count, bool is_integral,
                const Precision& format, const Rounding& rounding);

@@ -30,6 +30,10 @@ class Witness {
   virtual void reach(Tier /*tier*/) {}
   /// The `field=value` that selects the calls which follow, such as their engine.
   virtual void focus(std::string_view /*pin*/) {}
+  /// Adds to the seconds that a call may take before it is a hang, until the case ends.
+  virtual void allow(double /*seconds*/) {}
+  /// The case has this much in device memory, which on a CPU target is the host's.
+  virtual void hold(int64_t /*bytes*/) {}
   /// Called from the thread that computes the reference, around its use of oneDNN.
   virtual void consult_reference(bool /*is_active*/) {}
   virtual void record(const Step& /*step*/) {}

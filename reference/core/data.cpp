@@ -13,7 +13,6 @@ constexpr std::array<int64_t, 12> periods{1021, 1019, 1013, 1009, 997, 991,
                                           983,  977,  971,  967,  953, 947};
 
 constexpr int64_t derived_element_limit = int64_t{8} << 20;
-constexpr double derived_work_limit = 2e8;
 
 class Noise {
  public:
@@ -76,20 +75,26 @@ bool needs_values(const Case& subject, const Tensor& tensor) {
   return tensor.prior == Prior::always || (tensor.prior == Prior::by_beta && subject.beta() != 0);
 }
 
-/// These inputs do not repeat, so they are held whole.
-void derive_inputs(const Case& subject, const Tensors& tensors, Data& data) {
-  bool is_needed = false;
+/// These inputs do not repeat, so they are held whole. Where that takes too long, constants stand
+/// in for them, with which an engine must still keep to its memory.
+void derive_inputs(const Case& subject, const Tensors& tensors, double work_limit, Data& data) {
+  std::vector<size_t> derived;
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
     if (tensor.domain != Domain::derived) continue;
     if (!tensor.is_nested()) throw Skipped{"a result of the forward pass cannot overlap itself"};
-    if (tensor.elements() > derived_element_limit ||
-        subject.op().oracle()->work(subject) > derived_work_limit)
-      throw Skipped{"the forward pass behind its inputs is too large for the reference"};
-    data.patterns[place].values.resize(to_size(tensor.elements()));
-    is_needed = true;
+    derived.push_back(place);
+    data.lacks_forward_pass = data.lacks_forward_pass ||
+                              tensor.elements() > derived_element_limit ||
+                              subject.op().oracle()->work(subject) > work_limit;
   }
-  if (!is_needed) return;
+  for (const size_t place : derived) {
+    const Tensor& tensor = tensors[place];
+    data.patterns[place].values.assign(data.lacks_forward_pass ? 1 : to_size(tensor.elements()),
+                                       is_integer(tensor.type) ? 0 : 1);
+  }
+  if (derived.empty() || data.lacks_forward_pass) return;
+
   const ElementReader read = make_reader(tensors, data);
   const Rounding rounding = Rounding::in_f64();
   Sheet sheet(
@@ -152,7 +157,7 @@ void measure(const Tensors& tensors, Data& data) {
 
 }  // namespace
 
-Data make_data(const Case& subject, const Tensors& tensors) {
+Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   Data data;
   data.is_integral = subject.word("data") == "exact";
   data.is_special = subject.word("data") == "special";
@@ -174,7 +179,7 @@ Data make_data(const Case& subject, const Tensors& tensors) {
     fit_to_domain(tensor, values);
   }
   if (data.is_special) add_special_values(subject, tensors, data, Noise(seed));
-  derive_inputs(subject, tensors, data);
+  derive_inputs(subject, tensors, work_limit, data);
   measure(tensors, data);
   return data;
 }

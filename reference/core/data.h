@@ -17,18 +17,22 @@ struct Pattern {
 /// No element of `exact` data is larger.
 inline constexpr double largest_exact_value = 7;
 
+/// Operations on bounded numbers: this many take the oracle a second or two.
+inline constexpr double formula_work_limit = 2e8;
+
 struct Data {
   std::vector<Pattern> patterns;  ///< indexed like the tensors
   bool is_integral = false;
   bool is_special = false;
   bool is_finite = true;
+  bool lacks_forward_pass = false;  ///< it was too large, so no result can be checked
   double largest_input = 0;
   double largest_term = 1;  ///< no product of elements of the first two inputs is larger
 };
 
 /// Depends on the case's `data` and `seed`, and on its layout only where elements overlap.
-/// Throws Skipped when inputs that come from the forward pass cannot be worked out.
-Data make_data(const Case& subject, const Tensors& tensors);
+/// Throws Skipped when inputs that come from the forward pass overlap themselves.
+Data make_data(const Case& subject, const Tensors& tensors, double work_limit = formula_work_limit);
 
 /// Patterns are keyed by row-major index, or by address where elements may share one.
 ElementReader make_reader(const Tensors& tensors, const Data& data);

@@ -56,10 +56,13 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
   std::ofstream file(draft, std::ios::binary);
   file << text;
   file.close();
-  if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
-    throw EnvironmentError(
-        fmt::format("{}: cannot write it: {}", path.string(), std::strerror(errno)));
-  }
+  std::error_code ignored;
+  if (const auto old = std::filesystem::status(path, ignored); file && exists(old))
+    std::filesystem::permissions(draft, old.permissions(), ignored);
+  if (file && std::rename(draft.c_str(), path.c_str()) == 0) return;
+  const std::string cause = std::strerror(errno);
+  std::filesystem::remove(draft, ignored);
+  throw EnvironmentError(fmt::format("{}: cannot write it: {}", path.string(), cause));
 }
 
 }  // namespace dnnfuzz

@@ -57,6 +57,7 @@ struct EngineOutcome {
   bool was_planned = false;
   bool was_run = false;
   bool is_conclusive = false;
+  double worst_ratio = 0;  ///< of an element's error to its bound
   std::optional<Refusal> refusal{};
   std::optional<Defect> defect{};
   std::string skipped{};
@@ -75,8 +76,9 @@ struct Outcome {
   double plan_seconds = 0;
   bool was_refused_in_describing = false;  ///< an unchecked case goes on from there
   bool is_poisoned = false;
-  bool is_disputed = false;    ///< the two references disagree, so the values were not judged
-  bool awaits_launch = false;  ///< the library sees the whole case only in a call not yet made
+  bool is_disputed = false;      ///< the two references disagree, so the values were not judged
+  bool awaits_launch = false;    ///< the library sees the whole case only in a call not yet made
+  std::string why_no_reference;  ///< with a reason, only memory and repeatability were checked
 };
 
 /// An engine without its knobs or variant: the unit that faults are bucketed by.

@@ -29,6 +29,34 @@ struct EngineTiming {
   std::vector<double> seconds;
 };
 
+/// One engine's values, held against their bounds.
+struct EngineCheck {
+  std::string engine;       ///< without its knobs
+  bool is_vacuous = false;  ///< no bound was tight enough to fail
+  double worst_ratio = 0;   ///< of error to bound; 0 for an engine that failed
+};
+
+/// Reasons that decide how a case counts in the account of a run.
+inline constexpr const char* over_memory_reason =
+    "the tensors are over the memory budget (--memory)";
+inline constexpr const char* over_workspace_reason =
+    "the workspace is over the memory budget (--memory)";
+inline constexpr const char* over_work_reason = "the arithmetic is over the work budget (--work)";
+inline constexpr const char* over_device_reason =
+    "the tensors are larger than the device's free memory";
+inline constexpr const char* device_is_full = "the device is out of memory";
+inline constexpr const char* no_compiling_reason =
+    "its engines compile at run time, and the case has compile=0";
+inline constexpr const char* deeper_tier_reason =
+    "the calls that must refuse it belong to a deeper tier";
+inline constexpr const char* killed_reason =
+    "the worker was killed from outside, perhaps for want of memory";
+
+/// What the signature of a call that takes the host's memory says.
+inline constexpr const char* host_memory_fault = "host memory";
+/// What a worker may take of it, beside four times its tensors.
+inline constexpr int64_t host_memory_limit = int64_t{3} << 30;
+
 struct Result {
   int64_t index = 0;
   std::string line;
@@ -52,6 +80,7 @@ struct Result {
   double plan_seconds = 0;
   double run_seconds = 0;  ///< of the first engine that ran
   std::vector<EngineTiming> timings;
+  std::vector<EngineCheck> checks;
   std::string site;  ///< of a crash: the library and the offset in it
   Extents earlier;   ///< of a finding: the cases that its worker ran before it
   int64_t device = 0;

@@ -101,6 +101,8 @@ class Target {
   [[nodiscard]] virtual bool is_under_contract() const = 0;
   /// The most multiply-adds that its slowest engine finishes in a second or so.
   [[nodiscard]] virtual double work_limit() const = 0;
+  /// The most that a user's own case may have. A CPU would take hours over a large layer.
+  [[nodiscard]] virtual double own_work_limit() const { return 5 * work_limit(); }
   /// Throws Skipped when the target has no such op.
   virtual std::unique_ptr<Problem> open(const Case& subject, Outcome& outcome) = 0;
   /// Only at the execute tier.

@@ -62,6 +62,23 @@ bool has_length_outside(const Extents& lengths, int64_t full) {
   });
 }
 
+bool has_odd_stride(const Tensor& tensor) {
+  if (tensor.is_statistic || tensor.type == ElementType::i32) return false;
+  for (size_t axis = 0; axis + 1 < tensor.dims.size(); ++axis) {
+    if (tensor.dims[axis] > 1 && tensor.strides[axis] % (16 / size_of(tensor.type)) != 0)
+      return true;
+  }
+  return false;
+}
+
+bool is_row_major(const Tensor& tensor) {
+  const Extents packed = packed_strides(tensor.dims);
+  for (size_t axis = 0; axis < packed.size(); ++axis) {
+    if (tensor.dims[axis] > 1 && tensor.strides[axis] != packed[axis]) return false;
+  }
+  return true;
+}
+
 const Checks& rules() {
   using enum Demand;
   static const Checks rows{
@@ -84,6 +101,27 @@ const Checks& rules() {
        [](const Shapes& shapes) {
          return std::ranges::any_of(
              shapes.tensors, [](const Tensor& tensor) { return tensor.pointer_alignment() < 16; });
+       }},
+      {{"attention.aligned-rows", Api::graph, limit, Allowed::either, Tier::plan,
+        "frontend: the strides of q, k, v, o and their gradients are multiples of 16 bytes"},
+       [](const Shapes& shapes) { return std::ranges::any_of(shapes.tensors, has_odd_stride); }},
+      {{"attention.packed-stats", Api::graph, limit, Allowed::either, Tier::plan,
+        "frontend: before 9.26 the statistics must be packed as batch, head, query", 0, 92599},
+       [](const Shapes& shapes) {
+         const std::optional<size_t> place = find_tensor(shapes.tensors, "stats");
+         return place && !is_row_major(shapes.tensors[*place]);
+       }},
+      {{"attention.several-keys", Api::graph, limit, Allowed::either, Tier::plan,
+        "release notes of 9.18.1: the backward pass is not supported for one key"},
+       [](const Shapes& shapes) {
+         return shapes.subject.op().name().ends_with(".bwd") && shapes.subject.integer("keys") == 1;
+       }},
+      {{"attention.decode-without-mask", Api::graph, limit, Allowed::either, Tier::plan,
+        "release notes of 9.18.1: one query with grouped heads is to run without the causal mask"},
+       [](const Shapes& shapes) {
+         const Attention attention(shapes.subject);
+         return attention.is_causal && attention.queries == 1 &&
+                attention.heads != attention.kv_heads;
        }},
       {{"attention.usual-depth", Api::graph, limit, Allowed::either, Tier::plan,
         "frontend: depths are multiples of 8, with a stride of 1"},
@@ -166,7 +204,7 @@ Family attention_ops() {
       define({"attention.fwd",
               fields + Fields{flag_field("saved", true)},
               {input("q", q), input("k", k), input("v", v), output("o", o),
-               output("stats", rows).statistic().when("saved"), query_count, key_count},
+               output("stats", rows).statistic().row_major().when("saved"), query_count, key_count},
               {&rules()},
               attention_forward,
               terms,
@@ -175,8 +213,8 @@ Family attention_ops() {
       define({"attention.bwd",
               fields,
               {input("q", q), input("k", k), input("v", v), input("o", o, Domain::derived),
-               input("stats", rows, Domain::derived).statistic(), input("do", o), output("dq", q),
-               output("dk", k), output("dv", v), query_count, key_count},
+               input("stats", rows, Domain::derived).statistic().row_major(), input("do", o),
+               output("dq", q), output("dk", k), output("dv", v), query_count, key_count},
               {&rules()},
               attention_backward,
               terms,

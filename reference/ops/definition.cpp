@@ -12,8 +12,11 @@ Fields all_fields(const Definition& definition) {
   for (const Operand& operand : definition.operands) {
     const std::string dims = operand.name + ".dims";
     fields.push_back(derived_field(dims, FieldKind::list, operand.dims));
+    const size_t layout = fields.size();
     add_tensor_fields(fields, operand.name,
                       [dims](const Case& subject) { return subject.extents(dims); });
+    if (operand.is_row_major)
+      fields[layout] = word_field(fields[layout].name, fields[layout].words);
   }
   add_execution_fields(fields);
   return fields;
@@ -117,6 +120,12 @@ class DefinedOp : public Op {
 Operand Operand::statistic() const {
   Operand changed = *this;
   changed.is_statistic = true;
+  return changed;
+}
+
+Operand Operand::row_major() const {
+  Operand changed = *this;
+  changed.is_row_major = true;
   return changed;
 }
 

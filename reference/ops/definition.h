@@ -21,8 +21,11 @@ struct Operand {
   bool is_statistic = false;   ///< in f32, or in f64 for f64 data
   bool may_broadcast = false;  ///< `NAME.dims` may hold 1 or the size in `dims` on each axis
   std::function<bool(const Case&)> is_present = [](const Case&) { return true; };
+  bool is_row_major = false;
 
   [[nodiscard]] Operand statistic() const;
+  /// Row-major unless the case gives it a layout of its own.
+  [[nodiscard]] Operand row_major() const;
   [[nodiscard]] Operand broadcast() const;
   [[nodiscard]] Operand when(std::function<bool(const Case&)> condition) const;
   [[nodiscard]] Operand when(const std::string& flag) const;

@@ -23,6 +23,8 @@ int64_t Qualification::regressions() const {
 }
 
 std::string Qualification::shortfall() const {
+  if (!not_reached.empty())
+    return "it was interrupted before it reached " + join(not_reached, ", ");
   for (const BuildComparison& comparison : comparisons) {
     if (comparison.shortfall.empty()) continue;
     return (comparisons.size() > 1 ? comparison.gpu() + ": " : "") + comparison.shortfall;
@@ -30,9 +32,19 @@ std::string Qualification::shortfall() const {
   return "";
 }
 
+Grounds Qualification::grounds() const {
+  Grounds grounds{.failures = regressions(), .shortfall = shortfall()};
+  for (const BuildComparison& comparison : comparisons) {
+    if (grounds.failures == 0)
+      grounds.own_faults += comparison.before.harness_errors + comparison.after.harness_errors;
+  }
+  return grounds;
+}
+
 std::string Qualification::verdict() const {
-  if (regressions() > 0) return "regressed";
-  return shortfall().empty() ? "qualified" : "incomplete";
+  const Conclusion conclusion = conclusion_of(grounds());
+  if (conclusion == Conclusion::failed) return "regressed";
+  return conclusion == Conclusion::passed ? "qualified" : "incomplete";
 }
 
 }  // namespace dnnfuzz

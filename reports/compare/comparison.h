@@ -63,10 +63,12 @@ struct Qualification {
   double seconds = 0;
   Thresholds thresholds;
   std::vector<BuildComparison> comparisons;
+  Words not_reached{};  ///< GPUs that were asked for, when it was interrupted before them
 
   [[nodiscard]] int64_t regressions() const;
   /// The first reason why it cannot pass, regressions apart.
   [[nodiscard]] std::string shortfall() const;
+  [[nodiscard]] Grounds grounds() const;
   /// "regressed", "incomplete" or "qualified"
   [[nodiscard]] std::string verdict() const;
 };

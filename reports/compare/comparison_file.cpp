@@ -124,6 +124,7 @@ std::string qualification_json(const Qualification& qualification) {
                 {"kind", "qualification"},
                 {"verdict", qualification.verdict()},
                 {"shortfall", qualification.shortfall()},
+                {"not_reached", qualification.not_reached},
                 {"command", qualification.command},
                 {"cases", 0},
                 {"seconds", qualification.seconds},
@@ -163,6 +164,7 @@ Qualification read_qualification(const std::filesystem::path& folder) {
                                 document.at("seconds"),
                                 thresholds_from(document.at("thresholds")),
                                 {}};
+    qualification.not_reached = document.value("not_reached", Words{});
     for (const Json& comparison : document.at("comparisons"))
       qualification.comparisons.push_back(comparison_from(comparison));
     if (qualification.comparisons.empty()) throw InputError("it is damaged: it compares nothing");

@@ -115,7 +115,8 @@ void Survey::add(const ResultPair& pair) {
                               standing_of(pair.after) == Standing::unanswered)) {
     count_unanswered(pair, 1);
     note_possible_loss(pair);
-    if (pair.before.is_set_aside != pair.after.is_set_aside && unsettled.size() < unsettled_kept)
+    if (pair.before.is_set_aside != pair.after.is_set_aside &&
+        (pair.after.is_set_aside || unsettled.size() < unsettled_kept))
       unsettled.push_back(pair);
     return;
   }
@@ -188,7 +189,8 @@ void Survey::add_example(const Difference& difference, const ResultPair& pair) {
   ++change.finding.count;
   const auto rank = [&](const ResultPair& example) {
     const std::string& line = example.after.line;
-    return std::tuple(is_waived(difference, line), tensor_bytes(line) > largest_int32, line.size());
+    return std::tuple(is_waived(difference, example.after), tensor_bytes(line) > largest_int32,
+                      line.size());
   };
   change.examples.insert(std::ranges::upper_bound(change.examples, rank(pair), {}, rank), pair);
   if (change.examples.size() > examples_kept) change.examples.pop_back();
@@ -211,20 +213,22 @@ void Survey::add_times(const ResultPair& pair) {
   note(executed, pair.before.run_seconds, pair.after.run_seconds);
 }
 
-const KnownIssue* Survey::known_issue(const Difference& difference, const std::string& line) const {
+const KnownIssue* Survey::known_issue(const Difference& difference, const std::string& line,
+                                      const std::string& detail) const {
   if (std::ranges::none_of(
           known_, [&](const KnownIssue& issue) { return issue.names(difference.signature); }))
     return nullptr;
   const Side& side =
       difference.kind == ChangeKind::fixed_finding ? comparison.before : comparison.after;
   const std::optional<Case> subject = case_of(line);
-  return subject ? find_known_issue(known_, difference.signature, *subject, side.facts.environment)
+  return subject ? find_known_issue(known_, difference.signature, *subject, side.facts.environment,
+                                    detail)
                  : nullptr;
 }
 
 /// That NVIDIA's defect is on the default list makes it no less a reason to keep the old build.
-bool Survey::is_waived(const Difference& difference, const std::string& line) const {
-  const KnownIssue* issue = known_issue(difference, line);
+bool Survey::is_waived(const Difference& difference, const Result& result) const {
+  const KnownIssue* issue = known_issue(difference, result.line, result.detail);
   return issue != nullptr && !issue->is_default;
 }
 
@@ -246,6 +250,30 @@ void Survey::adopt_findings() {
   }
 }
 
+int64_t Survey::sightings(const Signature& signature) const {
+  int64_t count = 0;
+  for (const auto& [difference, change] : changes) {
+    const Signature& other = change.finding.signature;
+    if (difference.kind == ChangeKind::new_finding && other.verdict == signature.verdict &&
+        other.what == signature.what)
+      count += change.finding.count;
+  }
+  return count;
+}
+
+std::string Survey::open_doubt() const {
+  if (!differ.thresholds.regressions.contains(ChangeKind::new_finding)) return "";
+  for (const auto& [difference, change] : changes) {
+    const Finding& finding = change.finding;
+    if (difference.kind == ChangeKind::new_finding && !finding.doubt.empty() &&
+        sightings(finding.signature) >= recurring &&
+        known_issue(difference, finding.line, finding.detail) == nullptr)
+      return fmt::format("{} is neither confirmed nor ruled out: {}", difference.signature,
+                         finding.doubt);
+  }
+  return "";
+}
+
 std::string Survey::shortfall() const {
   for (const Side* side : {&comparison.before, &comparison.after}) {
     const std::string name = side == &comparison.before ? "old" : "new";
@@ -257,6 +285,7 @@ std::string Survey::shortfall() const {
     if (!side->facts.shortfall.empty())
       return fmt::format("on the {} build, {}", name, side->facts.shortfall);
   }
+  if (std::string doubt = open_doubt(); !doubt.empty()) return doubt;
   if (comparison.compared.front() == 0) return "no case got an answer from both builds";
   if (lost_answers_ * 10 > comparison.compared.front() + lost_answers_)
     return fmt::format("{} cases that the old build answered got no answer from the new",
@@ -269,10 +298,8 @@ BuildComparison Survey::conclude() {
   if (whole.shortfall.empty()) whole.shortfall = shortfall();
   for (auto [difference, change] : changes) {
     Finding& finding = change.finding;
-    const KnownIssue* issue = known_issue(difference, finding.original);
-    if (issue == nullptr || issue->is_default) {
-      if (const KnownIssue* shrunk = known_issue(difference, finding.line)) issue = shrunk;
-    }
+    const KnownIssue* issue = known_issue(difference, finding.line, finding.detail);
+
     if (issue != nullptr)
       std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
     change.is_regression = differ.thresholds.regressions.contains(difference.kind) &&

@@ -17,6 +17,8 @@ class Survey {
   Change& change_for(const Difference& difference);
   void add_example(const Difference& difference, const ResultPair& pair);
 
+  /// Cases in which only the new build failed in this way, whatever their op.
+  [[nodiscard]] int64_t sightings(const Signature& signature) const;
   /// Takes from the new run what its triage learnt, for a comparison that loads no library.
   void adopt_findings();
 
@@ -45,11 +47,12 @@ class Survey {
   void add_times(const ResultPair& pair);
   void note_possible_loss(const ResultPair& pair);
   void count_unanswered(const ResultPair& pair, int64_t step);
-  [[nodiscard]] const KnownIssue* known_issue(const Difference& difference,
-                                              const std::string& line) const;
-  [[nodiscard]] bool is_waived(const Difference& difference, const std::string& line) const;
+  [[nodiscard]] const KnownIssue* known_issue(const Difference& difference, const std::string& line,
+                                              const std::string& detail) const;
+  [[nodiscard]] bool is_waived(const Difference& difference, const Result& result) const;
   bool is_left_to_chance(const ResultPair& pair);
   [[nodiscard]] std::string shortfall() const;
+  [[nodiscard]] std::string open_doubt() const;
 
   Run after_;
   const KnownIssues& known_;

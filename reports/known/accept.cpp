@@ -51,10 +51,26 @@ Evidence::Evidence(const Finding& finding) : shrunk_(parse_case(finding.line)) {
     if (!is_setting(field.name) && matters(finding, shrunk_, field.name))
       fields_.push_back({field.name});
   }
-  add(shrunk_);
+  widen(shrunk_);
+  add(shrunk_, finding.detail);
 }
 
-void Evidence::add(const Case& subject) {
+void Evidence::add(const Case& subject, const std::string& detail) {
+  Evidence wider = *this;
+  wider.widen(subject);
+  for (size_t place = 0; place < fields_.size(); ++place) {
+    const Seen& seen = wider.fields_[place];
+    if (seen.is_everywhere && shrunk_.is_set(seen.field) && wider.conditions_on(seen).empty() &&
+        !conditions_on(fields_[place]).empty())
+      return;
+  }
+  *this = std::move(wider);
+  // Other libraries, such as the C library, differ from machine to machine.
+  if (const std::string site = site_in(detail); !site.empty())
+    sites_.insert(site.starts_with("libcudnn") ? site : site.substr(0, site.rfind("+0x")));
+}
+
+void Evidence::widen(const Case& subject) {
   ops_.insert(subject.op().name());
   for (Seen& seen : fields_) {
     seen.is_everywhere = seen.is_everywhere && subject.has(seen.field) &&
@@ -106,6 +122,9 @@ std::string entry_text(const std::string& id, const std::string& signature, cons
   std::string text = "[[issue]]\n" + toml_line("id", id) +
                      toml_line("signature", without_wildcards(signature)) +
                      toml_line("case", evidence.pattern());
+  text += toml_line("target", environment.target == "onednn" ? "onednn" : "cudnn");
+  if (Words sites(evidence.sites().begin(), evidence.sites().end()); !sites.empty())
+    text += toml_line("library", without_wildcards(join(sites, ", ")));
   if (version_of(environment) > 0)
     text += toml_line("versions", version_text(version_of(environment)));
   // Commas would part one name into several.

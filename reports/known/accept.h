@@ -9,13 +9,15 @@
 
 namespace dnnfuzz {
 
-/// The narrowest pattern, over the fields that matter, that holds every case it is shown.
+/// The narrowest pattern, over the fields that matter, that holds the cases it is shown.
 class Evidence {
  public:
   /// Throws InputError when the finding's case is of a later release.
   explicit Evidence(const Finding& finding);
 
-  void add(const Case& subject);
+  /// Passes over a case that lacks what the shrunk one needs, since that may be another fault.
+  void add(const Case& subject, const std::string& detail = "");
+  [[nodiscard]] const std::set<std::string>& sites() const { return sites_; }
   [[nodiscard]] std::string pattern() const;
 
  private:
@@ -29,10 +31,12 @@ class Evidence {
     bool is_everywhere = true;
   };
 
+  void widen(const Case& subject);
   [[nodiscard]] Words conditions_on(const Seen& seen) const;
 
   Case shrunk_;
   std::set<std::string> ops_;
+  std::set<std::string> sites_;  ///< of the crashes
   std::vector<Seen> fields_;
 };
 

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <cstring>
+
 #include "reference/core/errors.h"
+#include "reference/ops/parse.h"
 
 namespace dnnfuzz {
 namespace {
@@ -58,6 +61,14 @@ bool KnownIssue::fits(const Case& subject) const {
                         [&](const CasePattern& pattern) { return pattern.matches(subject); });
 }
 
+bool KnownIssue::fits_site(const std::string& site) const {
+  return is_open_or_has(libraries, [&](const std::string& glob) {
+    const bool has_offset = glob.find("+0x") != std::string::npos;
+    return fnmatch(glob.c_str(),
+                   site.substr(0, has_offset ? site.size() : site.rfind("+0x")).c_str(), 0) == 0;
+  });
+}
+
 bool KnownIssue::applies_to_version(int64_t version) const {
   return is_open_or_has(versions, [=](const VersionRange& range) {
     return version >= range.least && version <= range.most;
@@ -69,15 +80,32 @@ bool KnownIssue::applies_to_gpu(const std::string& gpu) const {
 }
 
 bool KnownIssue::applies(const Environment& environment) const {
-  return applies_to_version(version_of(environment)) && applies_to_gpu(environment.gpu);
+  return is_for(environment) && applies_to_version(version_of(environment)) &&
+         applies_to_gpu(environment.gpu);
 }
 
 const KnownIssue* find_known_issue(const KnownIssues& issues, const std::string& signature,
-                                   const Case& subject, const Environment& environment) {
+                                   const Case& subject, const Environment& environment,
+                                   const std::string& detail) {
   const auto found = std::ranges::find_if(issues, [&](const KnownIssue& issue) {
-    return issue.names(signature) && issue.applies(environment) && issue.fits(subject);
+    return issue.names(signature) && issue.applies(environment) && issue.fits(subject) &&
+           issue.fits_site(site_in(detail));
   });
   return found == issues.end() ? nullptr : &*found;
+}
+
+const KnownIssue* find_known_issue(const KnownIssues& issues, const Result& result,
+                                   const Environment& environment) {
+  return find_known_issue(issues, result.signature.text(), parse_case(result.line), environment,
+                          result.detail);
+}
+
+std::string site_in(const std::string& detail) {
+  const size_t offset = detail.find("+0x");
+  const size_t start = detail.rfind(", at ", offset);
+  if (offset == std::string::npos || start == std::string::npos) return "";
+  const size_t name = start + std::strlen(", at ");
+  return detail.substr(name, detail.find('.', offset) - name);
 }
 
 std::string version_text(int64_t version) {

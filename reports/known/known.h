@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reference/core/environment.h"
+#include "reference/core/result.h"
 #include "reports/known/pattern.h"
 
 namespace dnnfuzz {
@@ -12,13 +13,15 @@ struct VersionRange {
   int64_t most = newest_version;
 };
 
-/// An empty list of patterns, versions or GPUs stands for all.
+/// An empty list of patterns, versions, GPUs or libraries stands for all.
 struct KnownIssue {
   std::string id;
   Words signatures;  ///< `*` stands for any text
   std::vector<CasePattern> patterns;
   std::vector<VersionRange> versions;
   Words gpus;
+  std::string target;  ///< "cudnn" or "onednn"; empty for both
+  Words libraries;     ///< where a crash happens: a file's name, perhaps with "+0x" and the offset
   std::string reason;
   std::string example;           ///< a canonical line that shows the fault; may be empty
   Tier tier = Tier::descriptor;  ///< at which it shows
@@ -28,6 +31,11 @@ struct KnownIssue {
 
   [[nodiscard]] bool names(const std::string& signature) const;
   [[nodiscard]] bool fits(const Case& subject) const;
+  [[nodiscard]] bool fits_site(const std::string& site) const;
+  /// The stand-in has the real cuDNN behind it.
+  [[nodiscard]] bool is_for(const Environment& environment) const {
+    return target.empty() || (target == "onednn") == (environment.target == "onednn");
+  }
   [[nodiscard]] bool applies_to_version(int64_t version) const;
   /// "h100" fits that profile, and also the live "NVIDIA H100 80GB HBM3".
   [[nodiscard]] bool applies_to_gpu(const std::string& gpu) const;
@@ -46,7 +54,13 @@ KnownIssues parse_known_issues(std::string_view text, const std::string& name);
 
 /// The first entry that covers the fault, or null. `signature` is as `Signature::text` gives it.
 const KnownIssue* find_known_issue(const KnownIssues& issues, const std::string& signature,
-                                   const Case& subject, const Environment& environment);
+                                   const Case& subject, const Environment& environment,
+                                   const std::string& detail = "");
+const KnownIssue* find_known_issue(const KnownIssues& issues, const Result& result,
+                                   const Environment& environment);
+
+/// The library and offset that the detail of a crash names. A store keeps them nowhere else.
+std::string site_in(const std::string& detail);
 
 /// "9.19.0" for 91900.
 std::string version_text(int64_t version);

@@ -41,6 +41,7 @@ TEST(CasePattern, HoldsOnOneSideOfEachCondition) {
       {"* w.elements=2^4", "conv.fwd c=2 k=8", "conv.fwd n=16"},
       {"* elements>=2^62", "tensor dims=4294967296x4294967296x2", "tensor dims=4294967296x2"},
       {"* engine=28", "conv.fwd engine=28,tile_size:2", "conv.fwd engine=280"},
+      {"* given=x.strides", "conv.fwd x.strides=2x1x1x1", "conv.fwd x.strides=1x1x1x1"},
       {"* alpha=0.50", "conv.fwd alpha=0.5", "conv.fwd"},
       {"conv.fwd breaks=conv.stride-positive", "conv.fwd stride=0", "conv.fwd dilation=0"}};
   for (const auto& [pattern, inside, outside] : examples) {
@@ -64,6 +65,27 @@ TEST(KnownIssues, AnEntryCoversOnlyItsVersionsAndGpus) {
   EXPECT_FALSE(covers("crash f(x) SIGFPE", "cuDNN 9.20.0", "l4"));
   EXPECT_FALSE(covers("crash f(x) SIGFPE", "cuDNN 8.9.6", "l4"));
   EXPECT_FALSE(covers("crash f(x) SIGFPE", "cuDNN 9.19.1", "NVIDIA L40S"));
+}
+
+TEST(KnownIssues, AnEntryCoversOnlyItsTargetAndItsLibrary) {
+  const auto covers = [](const std::string& keys, const char* target, const char* detail) {
+    Environment environment;
+    environment.target = target;
+    const KnownIssues issues = parse_known_issues("[[issue]]\nreason = 'r'\n" + keys, "list");
+    return find_known_issue(issues, "crash onednn", parse_case("conv.fwd"), environment, detail) !=
+           nullptr;
+  };
+  EXPECT_TRUE(covers("signature = '*'", "stand-in", ""));
+  EXPECT_FALSE(covers("signature = '*'\ntarget = 'cudnn'", "onednn", ""));
+  EXPECT_TRUE(covers("signature = '*'\ntarget = 'onednn'", "onednn", ""));
+  // Lists from before there was a target.
+  EXPECT_TRUE(covers("signature = '*'", "onednn", ""));
+  EXPECT_FALSE(covers("signature = 'crash onednn'", "cudnn", ""));
+  const char* crash = "SIGFPE in f(x), at libcudnn_graph.so.9+0xf62f2. More";
+  EXPECT_TRUE(covers("signature = '*'\nlibrary = 'libcudnn_graph.so.9'", "cudnn", crash));
+  EXPECT_TRUE(covers("signature = '*'\nlibrary = 'libcudnn_graph*+0xf62f2'", "cudnn", crash));
+  EXPECT_FALSE(covers("signature = '*'\nlibrary = 'libcudnn_graph.so.9+0xf6277'", "cudnn", crash));
+  EXPECT_FALSE(covers("signature = '*'\nlibrary = 'libcudnn_ops*'", "cudnn", crash));
 }
 
 TEST(KnownIssues, AMistakeIsNamedWithItsLine) {
@@ -95,6 +117,14 @@ TEST(KnownIssues, EveryDefaultEntryIsBoundAndCanBeChecked) {
     EXPECT_FALSE(issue.patterns.empty() || issue.example.empty()) << issue.id;
     EXPECT_FALSE(issue.applies_to_version(newest_version)) << issue.id;
   }
+}
+
+TEST(Evidence, KeepsWhatTheShrunkCaseNeeds) {
+  Finding finding;
+  finding.line = "attention.bwd type=f16 heads=0";
+  Evidence evidence(finding);
+  evidence.add(parse_case("attention.bwd type=f16 n=0 heads=4"));
+  EXPECT_EQ(evidence.pattern(), "attention.bwd api=graph type=f16 heads<=0");
 }
 
 TEST(Evidence, GivesTheNarrowestPatternOverTheFieldsThatMatter) {

@@ -1,5 +1,9 @@
 #include "reports/known/list_editor.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -9,7 +13,24 @@
 
 namespace dnnfuzz {
 
-ListEditor::ListEditor(std::string path) : path_(std::move(path)) {
+/// The lock is on the folder, since saving replaces the file.
+ListEditor::ListEditor(std::string path)
+    : path_(std::move(path)),
+      file_(std::filesystem::weakly_canonical(std::filesystem::absolute(path_))),
+      lock_(open(file_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  if (lock_ < 0) throw InputError(path_ + ": cannot write it: " + std::strerror(errno));
+  flock(lock_, LOCK_EX);
+  try {
+    read();
+  } catch (const InputError&) {
+    close(lock_);
+    throw;
+  }
+}
+
+ListEditor::~ListEditor() { close(lock_); }
+
+void ListEditor::read() {
   if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return;
   text_ = read_user_file(path_, list_limit);
   if (const int first = std::ifstream(path_, std::ios::binary).get();
@@ -28,10 +49,12 @@ void ListEditor::append(const std::string& entry) {
 std::string ListEditor::save() {
   if (added_.empty()) return "";
   const bool has_returns = text_.find("\r\n") != std::string::npos;
-  std::ofstream file(path_, std::ios::binary | std::ios::app);
-  file << join(split(added_, '\n'), has_returns ? "\r\n" : "\n");
-  file.close();
-  if (!file) throw InputError(path_ + ": cannot write it: " + std::strerror(errno));
+  std::ifstream stored(file_, std::ios::binary);
+  const std::string bytes{std::istreambuf_iterator<char>(stored), {}};
+  if (stored.is_open() && access(file_.c_str(), W_OK) != 0)
+    throw InputError(path_ + ": cannot write it: " + std::strerror(errno));
+  write_file(file_, bytes + join(split(added_, '\n'), has_returns ? "\r\n" : "\n"));
+
   return added_;
 }
 

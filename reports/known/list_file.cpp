@@ -42,14 +42,19 @@ Words items_of(const toml::node& node) {
 }
 
 void set_key(KnownIssue& issue, const std::string& key, const toml::node& node) {
-  find_word(
-      "key", key,
-      {"id", "signature", "case", "versions", "gpus", "reason", "example", "tier", "erratic"});
+  find_word("key", key,
+            {"id", "signature", "case", "versions", "gpus", "reason", "example", "tier", "erratic",
+             "target", "library"});
   if (key == "erratic" && !node.is_boolean()) throw InputError("expected true or false");
   if (key == "erratic") issue.is_erratic = node.value_or(false);
   if (key == "id") issue.id = only_text_of(node);
   if (key == "signature") issue.signatures = texts_of(node);
   if (key == "gpus") issue.gpus = items_of(node);
+  if (key == "library") issue.libraries = items_of(node);
+  if (key == "target") {
+    issue.target = lower_case(only_text_of(node));
+    find_word("target", issue.target, {"cudnn", "onednn"});
+  }
   if (key == "reason") issue.reason = only_text_of(node);
   if (key == "example") issue.example = parse_case(only_text_of(node)).line();
   if (key == "tier")
@@ -90,11 +95,29 @@ KnownIssue issue_from(const toml::table& table, const std::string& name) {
   if (issue.is_erratic && issue.patterns.empty())
     throw InputError(issue.place +
                      ": an erratic entry needs a 'case', or no difference would ever count");
+  if (!table.contains("target") &&
+      std::ranges::all_of(issue.signatures, [](const std::string& text) {
+        return text.find("onednn") != std::string::npos;
+      }))
+    issue.target = "onednn";
   if (!table.contains("tier")) issue.tier = likely_tier(issue.signatures.front());
   return issue;
 }
 
+/// The parser limits the nesting of brackets, but recurses without limit over a dotted key.
+void refuse_deep_keys(std::string_view text, const std::string& name) {
+  constexpr int64_t most_dots = 1000;
+  int64_t number = 0;
+  for (const std::string& line : split(text, '\n')) {
+    ++number;
+    if (!trim(line).starts_with('#') && std::ranges::count(line, '.') > most_dots)
+      throw InputError(fmt::format("{}: line {}: over {} dots; no key of a list is nested so deep",
+                                   name, number, most_dots));
+  }
+}
+
 toml::table parse_table(std::string_view text, const std::string& name) {
+  refuse_deep_keys(text, name);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
@@ -108,7 +131,10 @@ KnownIssues default_issues() {
 #include "known_issues.inc"
   };
   KnownIssues issues = parse_known_issues(lists.at("known-issues"), "the default list");
-  for (KnownIssue& issue : issues) issue.is_default = true;
+  for (KnownIssue& issue : issues) {
+    issue.is_default = true;
+    if (issue.target.empty()) issue.target = "cudnn";
+  }
   return issues;
 }
 

@@ -50,6 +50,13 @@ Condition breaks_rule(const Ops& ops, const std::string& id) {
   };
 }
 
+/// A field at its default has a value too, so no comparison can say this.
+Condition is_given(const Ops& ops, const std::string& name) {
+  if (find_field(ops, name) == nullptr) parse_quantity(ops, name);  // which suggests a field
+  if (find_field(ops, name) == nullptr) throw InputError(excerpt(name) + " is no field");
+  return [name](const Case& subject) { return subject.uses(name); };
+}
+
 Condition equal_text(const Ops& ops, const Field& field, std::string text) {
   if (field.kind == FieldKind::word) {
     std::set<std::string> words;
@@ -73,6 +80,7 @@ Condition equal_text(const Ops& ops, const Field& field, std::string text) {
 Condition equal_to(const Ops& ops, const std::string& left, const std::string& text) {
   if (text.empty()) throw InputError("a value is missing");
   if (left == "breaks") return breaks_rule(ops, text);
+  if (left == "given") return is_given(ops, text);
   if (const Field* field = find_field(ops, left); field != nullptr && !is_whole_number(*field))
     return equal_text(ops, *field, text);
   const Quantity quantity = parse_quantity(ops, left);

@@ -19,7 +19,7 @@ Quantity field_quantity(const Ops& ops, const std::string& name) {
   if (const Field* field = find_field(ops, name); field != nullptr && is_whole_number(*field))
     return [name](const Case& subject) { return numbers_of(subject, name); };
   if (find_field(ops, name) != nullptr) throw InputError(name + " takes = and != only");
-  Words names{"breaks", "elements", "span", "bytes"};
+  Words names{"breaks", "given", "elements", "span", "bytes"};
   for (const Op* op : ops) {
     for (const Field& field : op->fields()) names.push_back(field.name);
   }

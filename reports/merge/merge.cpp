@@ -56,7 +56,7 @@ struct Candidate {
   /// A known issue in one shard must not hide a new fault in another. After that, the example that
   /// a whole run would have taken comes first.
   [[nodiscard]] auto rank() const {
-    return std::tuple(!finding.doubt.empty(), finding.is_known(), !was_drawn,
+    return std::tuple(!finding.doubt.empty(), finding.is_known(), !finding.is_open, !was_drawn,
                       finding.original.size(), finding.original);
   }
 
@@ -121,10 +121,11 @@ void copy_folder(Candidate& candidate, const fs::path& folder) {
     finding.folder.clear();
     return;
   }
-  fs::create_directories(folder / finding.folder);
-  for (const fs::directory_entry& file : fs::directory_iterator(source)) {
-    if (fs::is_regular_file(file.symlink_status()))
-      fs::copy_file(file, folder / finding.folder / file.path().filename());
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(source)) {
+    if (!fs::is_regular_file(file.symlink_status())) continue;
+    const fs::path copy = folder / finding.folder / file.path().lexically_relative(source);
+    fs::create_directories(copy.parent_path());
+    fs::copy_file(file, copy);
   }
 }
 
@@ -150,12 +151,14 @@ RunFacts merged_facts(const std::vector<StoredShard>& shards) {
   facts.ending = "running";
   facts.seconds = facts.triage_seconds = 0;
   facts.devices.clear();
+  facts.account = {facts.account.tier, facts.account.least_share};
   Words& left_out = facts.environment.left_out;
   for (const StoredShard& shard : shards) {
     const RunFacts& own = shard.run.facts;
     facts.started = std::min(facts.started, own.started);
     facts.seconds += own.seconds;
     facts.triage_seconds += own.triage_seconds;
+    facts.account.add(own.account);
     facts.fails_on_known = facts.fails_on_known || own.fails_on_known;
     for (const std::string& part : own.environment.left_out) {
       if (std::ranges::count(left_out, part) == 0) left_out.push_back(part);
@@ -168,11 +171,18 @@ RunFacts merged_facts(const std::vector<StoredShard>& shards) {
 void merge_shards(const std::vector<StoredShard>& shards, const fs::path& folder, Store& store) {
   const Sightings sightings = copy_cases(shards, store);
   copy_behaviours(shards, store);
+  for (const StoredShard& shard : shards) {
+    for (const EngineTally& tally : shard.run.engines) store.add(tally);
+  }
   Candidates candidates = without_symptoms(best_of_each_signature(shards, sightings));
   count_cases(candidates, sightings);
   for (auto& [signature, candidate] : candidates) {
+    Finding& finding = candidate.finding;
+    // What was one stray event in each of two shards has recurred.
+    if (!finding.doubt.empty() && !finding.is_known() && finding.count >= recurring)
+      finding.is_open = true;
     copy_folder(candidate, folder);
-    store.put(candidate.finding);
+    store.put(finding);
   }
   store.commit();
 }

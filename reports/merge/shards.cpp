@@ -98,6 +98,15 @@ std::vector<StoredShard> read_shards(const Words& folders) {
   return shards;
 }
 
+std::string shortfalls_in(const std::vector<StoredShard>& shards) {
+  Words shortfalls;
+  for (const StoredShard& shard : shards) {
+    if (const std::string& shortfall = shard.run.facts.shortfall; !shortfall.empty())
+      shortfalls.push_back(fmt::format("{} is incomplete: {}", name_of(shard), shortfall));
+  }
+  return some_of(shortfalls, "; ");
+}
+
 std::string gaps_in(const std::vector<StoredShard>& shards) {
   Words gaps;
   const int64_t count = shards.front().run.facts.assignment.shards;

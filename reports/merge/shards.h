@@ -21,4 +21,7 @@ std::vector<StoredShard> read_shards(const Words& folders);
 /// Names the shards that are missing or did not finish; empty for a whole run.
 std::string gaps_in(const std::vector<StoredShard>& shards);
 
+/// Names each shard that tested too little; empty when none did.
+std::string shortfalls_in(const std::vector<StoredShard>& shards);
+
 }  // namespace dnnfuzz

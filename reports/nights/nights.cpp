@@ -1,5 +1,7 @@
 #include "reports/nights/nights.h"
 
+#include <fmt/core.h>
+
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reports/store/documents.h"
@@ -54,9 +56,14 @@ Nights nights_from(const Json& document) {
   Nights all;
   for (const Json& night : document.at("nights")) all.nights.push_back(night_from(night));
   for (const Json& stored : document.at("findings")) {
-    all.sightings[stored.at("signature")] = {stored.at("first_seen"), stored.at("last_seen"),
-                                             stored.at("nights"), stored.at("cases"),
-                                             stored.at("known_id")};
+    all.sightings[stored.at("signature")] = {
+        stored.at("first_seen"),
+        stored.at("last_seen"),
+        stored.at("nights"),
+        stored.at("cases"),
+        stored.at("known_id"),
+        stored.value("device", int64_t{0}),
+        stored.value("failed_a_night", stored.at("known_id").get<std::string>().empty())};
   }
   return all;
 }
@@ -74,7 +81,7 @@ const Night* Nights::last_good() const {
 }
 
 void Nights::see(const std::string& signature, const std::string& night, const Words& lines,
-                 const std::string& known_id) {
+                 const std::string& known_id, int64_t device) {
   Sighting& sighting = sightings[signature];
   if (sighting.first_night.empty()) sighting.first_night = night;
   // A known issue may share its signature with a new fault, whose case must be the one replayed.
@@ -83,6 +90,7 @@ void Nights::see(const std::string& signature, const std::string& night, const W
   sighting.last_night = night;
   sighting.lines = lines;
   sighting.known_id = known_id;
+  sighting.device = device;
 }
 
 Nights read_nights(const std::filesystem::path& file) {
@@ -93,7 +101,10 @@ Nights read_nights(const std::filesystem::path& file) {
   } catch (const InputError& error) {
     throw InputError(file.string() + ": " + error.what());
   } catch (const Json::exception& error) {
-    throw InputError(file.string() + ": it is damaged: " + error.what());
+    throw InputError(
+        fmt::format("{}: it is damaged: {}. Restore it from a backup, or move the whole folder "
+                    "away to start anew",
+                    file.string(), error.what()));
   }
 }
 
@@ -106,7 +117,9 @@ std::string nights_json(const Nights& nights) {
                                     {"last_seen", sighting.last_night},
                                     {"nights", sighting.nights},
                                     {"cases", sighting.lines},
-                                    {"known_id", sighting.known_id}});
+                                    {"known_id", sighting.known_id},
+                                    {"device", sighting.device},
+                                    {"failed_a_night", sighting.has_failed_a_night}});
   }
   return json_text(document, 1) + "\n";
 }

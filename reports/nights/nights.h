@@ -41,6 +41,8 @@ struct Sighting {
   int64_t nights = 0;
   Words lines;  ///< that show it, in one process; none for what is not replayed
   std::string known_id;
+  int64_t device = 0;               ///< on which it showed
+  bool has_failed_a_night = false;  ///< one that ran to its end, since it was last a known issue
 };
 
 struct Nights {
@@ -51,7 +53,7 @@ struct Nights {
   [[nodiscard]] const Night* last_good() const;
   /// Counts a signature once a night.
   void see(const std::string& signature, const std::string& night, const Words& lines,
-           const std::string& known_id);
+           const std::string& known_id, int64_t device = 0);
 };
 
 inline constexpr const char* nights_file = "nights.json";

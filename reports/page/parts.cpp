@@ -83,6 +83,7 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
       entry.facts.end(),
       {{"case",
         finding.line + (finding.hits > 0 && !finding.is_minimal ? "  # may shrink further" : "")},
+       {"also", finding.other_line},
        {"seen", finding.detail},
        {"flaky", rate_text(finding)},
        {"matters", fields_that_matter(finding)},
@@ -93,7 +94,7 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
        {"replay", finding.replay},
        {"drawn", finding.original == finding.line ? "" : finding.original}});
   std::erase_if(entry.facts, [](const Fact& fact) { return fact.text.empty(); });
-  entry.fields = {{"Field", "It goes with", "It stays with"}, {}, "Each field, changed alone"};
+  entry.fields = {{"Field", "It goes away with", "It stays with"}, {}, "Each field, changed alone"};
   for (const FieldNote& note : finding.fields)
     entry.fields.rows.push_back(
         {{note.setting}, {join(note.cures, ", ")}, {join(note.keeps, ", ")}});

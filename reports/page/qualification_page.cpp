@@ -29,6 +29,8 @@ class Builder {
     }
     if (!doubtful_.entries.empty())
       page_.headline += fmt::format("; {} not confirmed", doubtful_.entries.size());
+    for (const std::string& gpu : qualification_.not_reached)
+      leave_out(gpu + ": it was not reached");
     if (untested_.notes.empty()) untested_.notes = {"nothing was left out"};
     page_.sections = {tested_, untested_, regressions_, waived_, changed_,
                       better_, shared_,   doubtful_,    times_};
@@ -38,7 +40,9 @@ class Builder {
 
  private:
   [[nodiscard]] std::string on(const BuildComparison& comparison) const {
-    return qualification_.comparisons.size() > 1 ? comparison.gpu() + ": " : "";
+    return qualification_.comparisons.size() + qualification_.not_reached.size() > 1
+               ? comparison.gpu() + ": "
+               : "";
   }
 
   void open() {
@@ -46,8 +50,11 @@ class Builder {
     const Environment& before = first.before.facts.environment;
     const Environment& after = first.after.facts.environment;
     Words gpus;
+    const Tier depth = std::min(before.depth, after.depth);
     int64_t cases = 0;
+    int64_t deep_cases = 0;
     for (const BuildComparison& comparison : qualification_.comparisons) {
+      deep_cases += comparison.compared.at(static_cast<size_t>(depth));
       gpus.push_back(comparison.gpu());
       cases += comparison.compared.front();
     }
@@ -59,9 +66,9 @@ class Builder {
     page_.tone = page_.verdict == "qualified" ? Tone::good : Tone::warning;
     if (qualification_.regressions() > 0) page_.tone = Tone::bad;
     page_.verdict.replace(0, 1, upper_case(page_.verdict.substr(0, 1)));
-    page_.headline = fmt::format(
-        "{} in {}, down to the {} tier", counted(qualification_.regressions(), "regression"),
-        counted(cases, "case"), name_of(std::min(before.depth, after.depth)));
+    page_.headline = fmt::format("{} in {}, {} of them compared at the {} tier",
+                                 counted(qualification_.regressions(), "regression"),
+                                 counted(cases, "case"), deep_cases, name_of(depth));
     if (!qualification_.shortfall().empty()) page_.headline += "; " + qualification_.shortfall();
     for (const std::string& caveat : first.caveats) {
       if (!caveat.starts_with(incomparable_mark)) continue;
@@ -92,6 +99,13 @@ class Builder {
     for (const std::string& note : comparison.caveats) leave_out(note);
     for (const std::string& note : comparison.before.facts.environment.left_out) leave_out(note);
     for (const std::string& note : after.left_out) leave_out(note);
+    for (const Side* side : {&comparison.before, &comparison.after}) {
+      for (const std::string& note : side->facts.account.not_done_notes())
+        leave_out(on(comparison) + note);
+    }
+    if (after.depth == Tier::execute && comparison.compared[2] < comparison.compared[1])
+      leave_out(fmt::format("{}{} planned or declined, and not executed", on(comparison),
+                            counted(comparison.compared[1] - comparison.compared[2], "case")));
     for (const auto& [reason, count] : comparison.not_compared)
       leave_out(fmt::format("{}{}: {}", on(comparison), counted(count, "case"), reason));
   }

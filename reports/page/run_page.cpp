@@ -27,9 +27,10 @@ Page opening_of(const Run& run) {
   const int64_t known = std::ranges::count_if(run.findings, &Finding::is_known);
   const std::string shortfall = shortfall_of(run);
   Page page{describe(facts.environment), "Passed", Tone::good,
-            fmt::format("{} and {} known in {}, down to the {} tier",
+            fmt::format("{} and {} known in {}, {} of them tested at the {} tier",
                         counted(std::ssize(run.findings) - known, "new finding"), known,
-                        counted(run.cases(), "case"), name_of(facts.environment.depth)),
+                        counted(run.cases(), "case"), run.tested(facts.environment.depth),
+                        name_of(facts.environment.depth)),
             facts.seconds + facts.triage_seconds};
   if (!run.unconfirmed.empty())
     page.headline += fmt::format("; {} not confirmed", run.unconfirmed.size());
@@ -65,6 +66,7 @@ Section tested_section(const Run& run) {
       verdicts.push_back(fmt::format("{} {}", count, verdict_names()[verdict]));
   }
   if (!verdicts.empty()) section.notes.push_back(join(verdicts, ", "));
+  if (!run.engines.empty()) section.notes.push_back(bounds_text(run));
   return section;
 }
 
@@ -77,9 +79,31 @@ Section untested_section(const Run& run, const Coverage& coverage) {
   Section section{
       .title = "Not tested", .notes = run.facts.environment.left_out, .is_opening = true};
   if (const std::string ops = ops_not_reached(coverage); !ops.empty()) section.notes.push_back(ops);
+  std::ranges::copy(run.facts.account.not_done_notes(), std::back_inserter(section.notes));
   add_reasons(run, Verdict::skipped, section.notes);
   add_reasons(run, Verdict::inconclusive, section.notes);
   if (section.notes.empty()) section.notes = {"nothing was left out"};
+  return section;
+}
+
+Section bounds_section(const Run& run) {
+  Table table{
+      {"Op", "API", "Type", "Engine", "Checks", "Vacuous", "Worst error over bound", "Its case"},
+      {},
+      "Each engine"};
+  for (const EngineTally& tally : run.engines) {
+    table.rows.push_back({{tally.op},
+                          {tally.api},
+                          {tally.type},
+                          {tally.engine},
+                          {std::to_string(tally.checks)},
+                          {std::to_string(tally.vacuous),
+                           tally.vacuous == tally.checks ? Tone::warning : Tone::plain},
+                          {fmt::format("{:.2g}", tally.worst_ratio)},
+                          {tally.worst_ratio > 0 ? tally.worst_case : ""}});
+  }
+  Section section{"Error bounds"};
+  if (!table.rows.empty()) section.tables = {table};
   return section;
 }
 
@@ -98,8 +122,8 @@ void add_findings(const Run& run, const std::filesystem::path& folder, Page& pag
   }
   for (const Finding& finding : run.unconfirmed) {
     doubtful.entries.push_back(entry_of(finding, folder));
-    page.tests.push_back(
-        test_of("findings", doubtful.entries.back(), State::skipped, finding.doubt));
+    page.tests.push_back(test_of("findings", doubtful.entries.back(),
+                                 finding.is_open ? State::error : State::skipped, finding.doubt));
   }
   page.sections.insert(page.sections.end(), {fresh, known, doubtful});
 }
@@ -142,6 +166,7 @@ Page run_page(const Run& run, const Coverage& coverage, const std::filesystem::p
   add_reasons(run, Verdict::lenient, lenient.notes);
   page.sections.insert(page.sections.end(), {{"Faults in dnnfuzz itself", run.harness_errors},
                                              lenient,
+                                             bounds_section(run),
                                              support_section(coverage),
                                              reach_section(coverage)});
   std::erase_if(page.sections, std::mem_fn(&Section::is_empty));

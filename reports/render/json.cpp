@@ -55,6 +55,17 @@ std::string summary_json(const Run& run, const Coverage& coverage) {
   for (size_t tier = 0; tier < tier_names().size(); ++tier)
     summary["tested"][tier_names()[tier]] = run.tested(static_cast<Tier>(tier));
   summary["behaviours"] = run.behaviours;
+  summary["engines"] = Json::array();
+  for (const EngineTally& tally : run.engines) {
+    summary["engines"].push_back({{"op", tally.op},
+                                  {"api", tally.api},
+                                  {"type", tally.type},
+                                  {"engine", tally.engine},
+                                  {"checks", tally.checks},
+                                  {"vacuous", tally.vacuous},
+                                  {"worst_ratio", tally.worst_ratio},
+                                  {"worst_case", tally.worst_case}});
+  }
   add_tallies(run, summary);
   add_coverage(coverage, summary);
   summary["findings"] = documents_of(run.findings);
@@ -63,6 +74,11 @@ std::string summary_json(const Run& run, const Coverage& coverage) {
 }
 
 std::string result_json(const Result& result) {
+  Json checks = Json::array();
+  for (const EngineCheck& check : result.checks)
+    checks.push_back({{"engine", check.engine},
+                      {"vacuous", check.is_vacuous},
+                      {"worst_ratio", check.worst_ratio}});
   return json_text({
       {"case", result.line},
       {"verdict", name_of(result.verdict)},
@@ -80,6 +96,7 @@ std::string result_json(const Result& result) {
       {"workspace_bytes", result.workspace_bytes},
       {"plan_seconds", result.plan_seconds},
       {"run_seconds", result.run_seconds},
+      {"checks", checks},
   });
 }
 

@@ -26,6 +26,7 @@ std::string tested_text(const Run& run) {
     if (const int64_t count = run.cases(static_cast<Verdict>(verdict)); count > 0)
       verdicts.push_back(fmt::format("{} {}", count, verdict_names()[verdict]));
   }
+  if (!run.engines.empty()) text += fmt::format("   {:<11}{}\n", "bounds", bounds_text(run));
   return text + fmt::format("   {:<11}{}\n", "verdicts", join(verdicts, ", "));
 }
 
@@ -40,6 +41,8 @@ std::string untested_text(const Run& run) {
   std::string text;
   for (const std::string& left_out : run.facts.environment.left_out)
     text += "   " + left_out + "\n";
+  for (const std::string& note : run.facts.account.not_done_notes())
+    text += "   " + one_line(note) + "\n";
   return text + reasons_text(run, Verdict::skipped) + reasons_text(run, Verdict::inconclusive);
 }
 
@@ -57,7 +60,7 @@ std::string unmet_text(const Run& run, bool is_stale) {
 
 std::string findings_text(const Run& run, const std::filesystem::path& folder) {
   const int64_t known = std::ranges::count_if(run.findings, &Finding::is_known);
-  if (run.findings.empty()) return "\nNo findings.\n";
+  if (run.findings.empty()) return run.facts.shortfall.empty() ? "\nNo findings.\n" : "";
   std::string text = "\n" + counted(std::ssize(run.findings), "finding");
   text += known == 0 ? "\n"
                      : fmt::format(": {} new, {} known\n", std::ssize(run.findings) - known, known);
@@ -106,14 +109,31 @@ std::string finding_text(const Finding& finding, const std::filesystem::path& fo
   if (finding.is_known()) text += row("known", finding.known_id + ": " + finding.known_reason);
   for (const std::string& earlier : finding.earlier) text += row("after", earlier);
   text += row("case", finding.line + (finding.is_minimal ? "" : "  # may shrink further"));
-  text += row("seen", finding.detail) + row("flaky", rate_text(finding)) +
-          row("matters", fields_that_matter(finding)) + row("doubt", finding.doubt);
+  text += row("also", finding.other_line) + row("seen", finding.detail) +
+          row("flaky", rate_text(finding)) + row("matters", fields_that_matter(finding)) +
+          row("doubt", finding.doubt);
   if (!finding.folder.empty())
     text += row(
         "repro",
         fmt::format("{} ({})", (folder / finding.folder / "repro.cpp").lexically_normal().string(),
                     finding.repro_outcome));
   return text + row("errata", finding.workaround.note) + row("replay", finding.replay);
+}
+
+std::string bounds_text(const Run& run) {
+  if (run.engines.empty()) return "";
+  int64_t checks = 0;
+  int64_t vacuous = 0;
+  for (const EngineTally& tally : run.engines) {
+    checks += tally.checks;
+    vacuous += tally.vacuous;
+  }
+  const EngineTally worst = std::ranges::max(run.engines, {}, &EngineTally::worst_ratio);
+  std::string text =
+      fmt::format("{} of {} of values could not have failed", vacuous, counted(checks, "check"));
+  if (worst.worst_ratio == 0) return text;
+  return fmt::format("{}; the worst error was {:.2g} of its bound ({} {} {}, engine {})", text,
+                     worst.worst_ratio, worst.op, worst.api, worst.type, worst.engine);
 }
 
 std::string summary_text(const Run& run, const std::filesystem::path& folder) {
@@ -133,7 +153,9 @@ std::string summary_text(const Run& run, const std::filesystem::path& folder) {
   text += section("Seen, but not confirmed", doubts) + section("Faults in dnnfuzz itself", errors);
   text += section("Known issues that no longer match", unmet_text(run, true)) +
           section("Known issues that were not met", unmet_text(run, false));
-  return text + findings_text(run, folder) + fmt::format("\nResults are in {}\n", folder.string());
+  text += findings_text(run, folder);
+  if (!facts.shortfall.empty()) text += "\nIncomplete: " + one_line(facts.shortfall) + "\n";
+  return text + fmt::format("\nResults are in {}\n", folder.string());
 }
 
 std::string result_text(const Result& result) {
@@ -146,6 +168,13 @@ std::string result_text(const Result& result) {
                                        result.engines_planned, result.engines_run,
                                        result.engines_skipped, result.first_engine));
   }
+  Words vacuous;
+  for (const EngineCheck& check : result.checks) {
+    if (check.is_vacuous && std::ranges::count(vacuous, check.engine) == 0)
+      vacuous.push_back(check.engine);
+  }
+  if (!vacuous.empty())
+    text += row("vacuous", "no bound could fail for engine " + join(vacuous, ", "));
   return text + row("rule", result.rule) + row("reason", result.reason) +
          row("detail", result.detail) + row("fault", result.signature.text());
 }
@@ -181,11 +210,18 @@ std::string finding_readme(const Finding& finding, const Environment& environmen
       "## Reproducing it\n\n`repro.cpp` needs no dnnfuzz, and its first lines say how to build it. "
       "When it was written:\n\n    {}\n\nWith dnnfuzz:\n\n    {}\n\n",
       one_line(finding.repro_outcome), one_line(finding.replay));
+  if (!finding.other_line.empty())
+    text +=
+        "## A second case\n\nWhat cures one of the two cases does not cure the other, so they may "
+        "be two faults. "
+        "Any repro of this one is in `also/`.\n\n    " +
+        finding.other_line + "\n\n";
   if (!finding.workaround.note.empty())
     text += "## Blocking the engine\n\n    " + one_line(finding.workaround.note) + "\n\n";
   if (!finding.fields.empty())
     text +=
-        "## Which fields matter\n\nEach was changed alone.\n\n| Field | The fault goes with | It "
+        "## Which fields matter\n\nEach was changed alone.\n\n| Field | The fault goes away with | "
+        "It "
         "stays with |\n|---|---|---|\n";
   for (const FieldNote& note : finding.fields)
     text += fmt::format("| `{}` | {} | {} |\n", note.setting, table_cell(note.cures),

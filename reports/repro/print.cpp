@@ -78,6 +78,7 @@ std::string last_call(const std::string& call, const Step& step, const Result& r
   if (result.verdict == Verdict::wrong_status)
     return fmt::format("expect(name_of({}) != {}, \"the status is wrong\");", call,
                        cpp_quote(result.status));
+  if (result.signature.what == host_memory_fault) return call + ";";
   if (step.failed)
     return fmt::format("expect({} == 0, {});", call, cpp_quote(result.signature.what));
   return fmt::format(
@@ -142,6 +143,7 @@ std::string repro_helpers(const std::string& body, const ReproFacts& facts) {
       {"expect", uses("expect") || uses("Tensor<")},
       {"expect_numbers", uses("expect_numbers(")},
       {"hang", facts.result.verdict == Verdict::hang},
+      {"host_memory", facts.result.signature.what == host_memory_fault},
       {"half", uses("Half")},
       {"bfloat16", uses("Bfloat16")},
       {"tensor", uses("Tensor<")},
@@ -172,9 +174,12 @@ std::string repro_comment(std::string text) {
 
 std::string print_repro(const Trace& steps, const ReproFacts& facts) {
   const std::string body = body_of(steps, &facts.result);
-  const std::string alarm = facts.result.verdict == Verdict::hang
-                                ? fmt::format("  fail_after({});\n", std::ceil(facts.timeout))
-                                : "";
+  std::string alarm;
+  if (facts.result.verdict == Verdict::hang)
+    alarm = fmt::format("  fail_after({});\n", std::ceil(facts.timeout));
+  if (facts.result.signature.what == host_memory_fault)
+    alarm = fmt::format("  fail_past_host_memory({});\n", host_memory_limit >> 10);
+
   std::string text = heading(facts) + "\n" + repro_helpers(body, facts);
   if (facts.repeats > 1) {
     text += fmt::format(

@@ -36,6 +36,9 @@ void read_later_keys(const Json& document, Finding& finding) {
   finding.tier =
       static_cast<Tier>(find_word("tier", document.value("tier", "descriptor"), tier_names()));
   finding.is_settled = document.value("settled", false);
+  finding.is_open = document.value("open", false);
+  finding.other_line = document.value("other_case", "");
+  finding.device = document.value("device", int64_t{0});
   finding.known_id = document.value("known_id", "");
   finding.known_reason = document.value("known_reason", "");
   for (const Json& picture : document.value("wrong_elements", Json::array())) {
@@ -47,6 +50,32 @@ void read_later_keys(const Json& document, Finding& finding) {
                           errata.at("next_engine"),  errata.at("seconds"),
                           errata.at("next_seconds"), errata.at("note")};
   }
+}
+
+Json document_of(const Account& account) {
+  Json not_done = Json::array();
+  for (const NotDone& each : account.not_done)
+    not_done.push_back({{"case", each.line}, {"reason", each.reason}});
+  return {{"tier", name_of(account.tier)},
+          {"least_share", account.least_share},
+          {"own", account.own},
+          {"own_done", account.own_done},
+          {"drawn", account.drawn},
+          {"drawn_done", account.drawn_done},
+          {"not_done", not_done}};
+}
+
+Account account_from(const Json& document) {
+  Account account{
+      static_cast<Tier>(find_word("tier", document.at("tier").get<std::string>(), tier_names())),
+      document.at("least_share"),
+      document.at("own"),
+      document.at("own_done"),
+      document.at("drawn"),
+      document.at("drawn_done")};
+  for (const Json& each : document.at("not_done"))
+    account.not_done.push_back({each.at("case"), each.at("reason")});
+  return account;
 }
 
 Json document_of(const Assignment& assignment) {
@@ -110,6 +139,9 @@ Json document_of(const Finding& finding) {
       {"wrong_elements", pictures_of(finding)},
       {"errata", workaround_of(finding)},
       {"settled", finding.is_settled},
+      {"open", finding.is_open},
+      {"other_case", finding.other_line},
+      {"device", finding.device},
   };
 }
 
@@ -158,6 +190,7 @@ Json document_of(const RunFacts& facts) {
       {"unmet_known_issues", unmet},
       {"assignment", document_of(facts.assignment)},
       {"devices", facts.devices},
+      {"account", document_of(facts.account)},
       {"environment",
        {{"target", environment.target},
         {"version", environment.title},
@@ -186,6 +219,7 @@ RunFacts facts_from(const Json& document) {
     facts.unmet_issues.push_back({issue.at("id"), issue.at("stale"), issue.at("detail")});
   if (document.contains("assignment")) facts.assignment = assignment_from(document["assignment"]);
   facts.devices = document.value("devices", Extents{});
+  if (document.contains("account")) facts.account = account_from(document["account"]);
   const Json& stored = document.at("environment");
   Environment& environment = facts.environment;
   stored.at("target").get_to(environment.target);

@@ -38,6 +38,18 @@ std::map<std::string, int64_t> count_behaviours(const Database& database) {
   return counts;
 }
 
+std::vector<EngineTally> read_engines(const Database& database) {
+  std::vector<EngineTally> engines;
+  if (!database.has_table("engines")) return engines;
+  for (Statement rows = database.prepare(
+           "SELECT op, api, type, engine, checks, vacuous, worst_ratio, worst_case FROM engines");
+       rows.step();) {
+    engines.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3), rows.integer(4),
+                       rows.integer(5), parse_real(rows.text(6)).value_or(0), rows.text(7)});
+  }
+  return engines;
+}
+
 Run read_database(const Database& database) {
   Statement format = database.prepare("PRAGMA user_version");
   format.step();
@@ -49,6 +61,7 @@ Run read_database(const Database& database) {
   run.facts = facts_from(Json::parse(facts.text(0)));
   run.tallies = read_tallies(database);
   run.behaviours = count_behaviours(database);
+  run.engines = read_engines(database);
   for (Statement rows = database.prepare("SELECT document FROM findings"); rows.step();) {
     Finding finding = finding_from(Json::parse(rows.text(0)));
     (finding.doubt.empty() ? run.findings : run.unconfirmed).push_back(std::move(finding));
@@ -128,6 +141,29 @@ int64_t Run::failures() const {
   return std::ranges::count_if(findings, [&](const Finding& finding) {
     return facts.fails_on_known || !finding.is_known();
   });
+}
+
+std::string Run::find_shortfall() const {
+  const Account& account = facts.account;
+  if (const auto open = std::ranges::find_if(unconfirmed, &Finding::is_open);
+      open != unconfirmed.end())
+    return fmt::format("{} is neither confirmed nor ruled out: {}", open->signature.text(),
+                       open->doubt);
+  if (!account.not_done.empty()) return account.shortfall();
+  const Tier tier = facts.assignment.required_tier;
+  // Drawn cases that were all refused or declined say nothing about the tier.
+  const bool has_only_refusals =
+      tier > Tier::descriptor && account.own + account.drawn_done == 0 && account.tier == tier;
+  if (tested(tier) == 0 || has_only_refusals)
+    return "no case was tested at the " + name_of(tier) + " tier; the summary says why";
+  if (reasons(Verdict::skipped)[device_is_full] > tested(Tier::execute))
+    return "most cases found the device's memory taken by other processes";
+  return account.shortfall();
+}
+
+Grounds Run::grounds() const {
+  return {facts.ending == "interrupted", facts.ending == "complete" ? "" : facts.ending,
+          cases(Verdict::harness_error), failures(), facts.shortfall};
 }
 
 Run read_run(const std::filesystem::path& folder) { return read_folder(folder, false); }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "reference/core/environment.h"
+#include "reports/store/account.h"
 #include "reports/triage/finding.h"
 
 namespace dnnfuzz {
@@ -46,6 +47,7 @@ struct RunFacts {
   std::vector<UnmetIssue> unmet_issues{};
   Assignment assignment{};
   Extents devices{};  ///< the live GPUs that it used
+  Account account{};
 };
 
 /// How many cases ended alike.
@@ -62,6 +64,18 @@ struct Tally {
   int64_t run_nanoseconds;
 };
 
+/// How one engine's values stood against their bounds, over all cases of one op, API and type.
+struct EngineTally {
+  std::string op;
+  std::string api;
+  std::string type;
+  std::string engine;
+  int64_t checks = 0;
+  int64_t vacuous = 0;
+  double worst_ratio = 0;
+  std::string worst_case{};
+};
+
 struct Run {
   RunFacts facts;
   std::vector<Tally> tallies;
@@ -69,6 +83,7 @@ struct Run {
   std::vector<Finding> unconfirmed;           ///< seen once, but not again in a fresh process
   Words harness_errors;                       ///< the first few, each with its case
   std::map<std::string, int64_t> behaviours;  ///< how many distinct ones, by kind
+  std::vector<EngineTally> engines;
 
   [[nodiscard]] int64_t cases() const;
   [[nodiscard]] int64_t cases(Verdict verdict) const;
@@ -78,6 +93,9 @@ struct Run {
   [[nodiscard]] std::map<std::string, int64_t> reasons(Verdict verdict) const;
   /// The findings that fail the run: the new ones, or with `fails_on_known` all.
   [[nodiscard]] int64_t failures() const;
+  /// Why it cannot pass, findings apart; for a run that has ended, with its account.
+  [[nodiscard]] std::string find_shortfall() const;
+  [[nodiscard]] Grounds grounds() const;
 };
 
 /// Throws InputError when the folder holds no run, a damaged one, or one of a newer format.

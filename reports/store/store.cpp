@@ -7,6 +7,7 @@
 
 #include "reference/core/errors.h"
 #include "reports/store/documents.h"
+#include "reports/store/results.h"
 
 namespace dnnfuzz {
 namespace {
@@ -32,6 +33,12 @@ constexpr const char* schema = R"(
   CREATE VIEW results AS
     SELECT cases.*, op, verdict, tier, status, call, rule, reason, signature
     FROM cases JOIN outcomes ON outcomes.id = outcome;
+)";
+
+/// A run of an earlier release gains it when it is resumed.
+constexpr const char* engines_schema = R"(
+  CREATE TABLE IF NOT EXISTS engines (op TEXT, api TEXT, type TEXT, engine TEXT, checks INTEGER,
+      vacuous INTEGER, worst_ratio REAL, worst_case TEXT, PRIMARY KEY (op, api, type, engine)) WITHOUT ROWID
 )";
 
 constexpr const char* put_facts = "INSERT OR REPLACE INTO run VALUES (1, ?)";
@@ -71,6 +78,7 @@ Store::Store(const fs::path& folder) : lock_(folder), database_(folder / "run.db
     for (int column = 0; column < 8; ++column) columns.push_back(rows.text(column));
     outcomes_.emplace(join(columns, "\n"), rows.integer(8));
   }
+  database_.execute(engines_schema);
   database_.execute("BEGIN");
 }
 
@@ -118,10 +126,26 @@ void Store::put(const Result& result) {
         result.line, outcome_of(result), is_routine ? "" : result.detail, result.engines_planned,
         result.engines_run, result.engines_skipped, result.first_engine, result.workspace_bytes,
         rounded(result.plan_seconds * 1e6), rounded(result.run_seconds * 1e9));
+  for (const EngineCheck& check : result.checks) {
+    add({op_in(result.line), std::string(setting_in(result.line, "api")),
+         std::string(setting_in(result.line, "type")), check.engine, 1, check.is_vacuous ? 1 : 0,
+         check.worst_ratio, result.line});
+  }
   for (const EngineTiming& timing : result.timings) {
     for (const double seconds : timing.seconds)
       write("INSERT INTO timings VALUES (?, ?, ?)", result.index, timing.engine, seconds);
   }
+}
+
+void Store::add(const EngineTally& tally) {
+  write(
+      R"(INSERT INTO engines VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (op, api, type, engine) DO UPDATE SET
+             checks = checks + excluded.checks, vacuous = vacuous + excluded.vacuous,
+             worst_case = CASE WHEN (excluded.worst_ratio, excluded.worst_case) > (worst_ratio, worst_case)
+                          THEN excluded.worst_case ELSE worst_case END,
+             worst_ratio = max(worst_ratio, excluded.worst_ratio))",
+      tally.op, tally.api, tally.type, tally.engine, tally.checks, tally.vacuous, tally.worst_ratio,
+      tally.worst_case);
 }
 
 void Store::put(const Finding& finding) {

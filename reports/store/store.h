@@ -30,6 +30,8 @@ class Store {
   void put_circumstances(const Result& result);
   void restore_circumstances(Result& result);
   void put_behaviour(const std::string& name, int64_t first_case);
+  /// Adds it to the engine's row.
+  void add(const EngineTally& tally);
   /// Empty for a case that is not stored.
   [[nodiscard]] std::string line_of(int64_t index);
 

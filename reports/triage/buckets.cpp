@@ -26,6 +26,7 @@ bool Buckets::add(const Result& result) {
   Bucket& bucket = buckets_[result.signature];
   ++bucket.count;
   const bool is_known = is_known_(result);
+  bucket.unlisted += is_known ? 0 : 1;
   const auto precedes = [&](const Result& example) {
     return is_known == is_known_(example) ? is_simpler_(result, example) : !is_known;
   };
@@ -40,6 +41,11 @@ bool Buckets::covers(const Signature& signature) const {
                              [&](const auto& entry) { return absorbs(entry.first, signature); });
 }
 
+int64_t Buckets::unlisted(const Signature& signature) const {
+  const auto found = buckets_.find(signature);
+  return found == buckets_.end() ? 0 : found->second.unlisted;
+}
+
 std::vector<Bucket> Buckets::merged() const {
   std::map<Signature, Bucket> widest;
   for (const auto& entry : buckets_) {
@@ -50,6 +56,7 @@ std::vector<Bucket> Buckets::merged() const {
         owner = &other.first;
     }
     widest[*owner].count += entry.second.count;
+    widest[*owner].unlisted += entry.second.unlisted;
     widest[*owner].examples = buckets_.at(*owner).examples;
   }
   std::vector<Bucket> list;

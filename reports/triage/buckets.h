@@ -11,9 +11,13 @@ namespace dnnfuzz {
 /// Whether `other` is only one more symptom of the fault that `wider` names.
 bool absorbs(const Signature& wider, const Signature& other);
 
+/// A fault that separate cases have shown this often is no stray event.
+inline constexpr int64_t recurring = 2;
+
 struct Bucket {
   int64_t count = 0;
   std::vector<Result> examples;  ///< a few, simplest first
+  int64_t unlisted = 0;          ///< the cases that fit no known issue
 };
 
 class Buckets {
@@ -31,6 +35,7 @@ class Buckets {
   /// Whether it is now among its bucket's examples.
   bool add(const Result& result);
   [[nodiscard]] bool covers(const Signature& signature) const;
+  [[nodiscard]] int64_t unlisted(const Signature& signature) const;
   /// With every absorbed bucket counted into the one that absorbs it.
   [[nodiscard]] std::vector<Bucket> merged() const;
 

@@ -42,6 +42,11 @@ struct Finding {
   std::string detail;
   /// Why it does not count as a finding. Empty for one that does.
   std::string doubt;
+  /// The doubt keeps the run from passing: nobody looked, or it was more than one stray event.
+  bool is_open = false;
+  /// What the original also shrinks to, where a cure for one case does not cure the other.
+  std::string other_line;
+  int64_t device = 0;
   int64_t hits = 0;  ///< of `tries` replays
   int64_t tries = 0;
   bool is_minimal = false;

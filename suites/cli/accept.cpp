@@ -11,6 +11,7 @@
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"
 #include "suites/cli/commands.h"
+#include "suites/nightly/archive.h"
 
 namespace dnnfuzz::cli {
 namespace {
@@ -29,12 +30,14 @@ struct Candidate {
 std::vector<Candidate> findings_in(const fs::path& folder) {
   const Run run = read_checked_run(folder);
   std::vector<Candidate> candidates;
-  for (const Finding& finding : run.findings) {
+  std::vector<Finding> findings = run.findings;
+  std::ranges::copy_if(run.unconfirmed, std::back_inserter(findings), &Finding::is_open);
+  for (const Finding& finding : findings) {
     const auto gather = [folder, signature = finding.signature](Evidence& evidence) {
       for (StoredResults results(folder, StoredResults::Order::by_index);
            const auto result = results.next();) {
         if (is_finding(result->verdict) && result->signature == signature)
-          evidence.add(parse_case(result->line));
+          evidence.add(parse_case(result->line), result->detail);
       }
     };
     candidates.push_back({finding.signature.text(), finding, run.facts.environment, gather});
@@ -53,7 +56,8 @@ std::vector<Candidate> regressions_in(const fs::path& folder) {
       const auto gather = [=, before = folder / comparison.before.folder,
                            after = folder / comparison.after.folder](Evidence& evidence) {
         for_each_pair(before, after, [&](const ResultPair& pair) {
-          if (differ.shows(pair, change.difference)) evidence.add(parse_case(pair.after.line));
+          if (differ.shows(pair, change.difference))
+            evidence.add(parse_case(pair.after.line), pair.after.detail);
         });
       };
       candidates.push_back({change.difference.signature, change.finding,
@@ -63,6 +67,27 @@ std::vector<Candidate> regressions_in(const fs::path& folder) {
     }
   }
   return candidates;
+}
+
+/// For a night, those of all its steps in their order, the new ones first as on its page.
+std::vector<Candidate> candidates_in(const fs::path& folder) {
+  const std::optional<fs::path> night = nightly::night_in(folder);
+  if (!night) return holds_qualification(folder) ? regressions_in(folder) : findings_in(folder);
+  std::set<std::pair<int, fs::path>> steps;
+  for (const fs::directory_entry& step : fs::directory_iterator(*night)) {
+    const std::string name = step.path().filename();
+    if (name != "timings" && fs::exists(step.path() / "summary.json"))
+      steps.emplace(name.starts_with("replay") ? 0 : 1, step.path());
+  }
+  std::vector<Candidate> all;
+  for (const auto& [order, step] : steps)
+    std::ranges::move(candidates_in(step), std::back_inserter(all));
+  std::ranges::stable_partition(all,
+                                [](const Candidate& each) { return !each.finding.is_known(); });
+  std::set<std::string> signatures;
+  std::erase_if(all,
+                [&](const Candidate& each) { return !signatures.insert(each.signature).second; });
+  return all;
 }
 
 std::string listing_of(const std::vector<Candidate>& candidates) {
@@ -102,8 +127,8 @@ std::vector<Candidate> choose(const std::vector<Candidate>& candidates, const Wo
 std::string entry_for(const Candidate& candidate, const KnownIssues& listed,
                       const std::string& reason) {
   const Finding& finding = candidate.finding;
-  if (find_known_issue(listed, candidate.signature, parse_case(finding.line),
-                       candidate.environment) != nullptr)
+  if (find_known_issue(listed, candidate.signature, parse_case(finding.line), candidate.environment,
+                       finding.detail) != nullptr)
     return "";
   Evidence evidence(finding);
   evidence.add(parse_case(finding.original));
@@ -122,8 +147,7 @@ Exit accept(const Options& options) {
   const fs::path folder = options.subject.front();
   const std::string& name = options.known.front();
   const std::vector<Candidate> chosen =
-      choose(holds_qualification(folder) ? regressions_in(folder) : findings_in(folder),
-             Words(options.subject.begin() + 1, options.subject.end()));
+      choose(candidates_in(folder), Words(options.subject.begin() + 1, options.subject.end()));
 
   ListEditor list(name);
   for (const Candidate& candidate : chosen) {

@@ -22,7 +22,7 @@ struct Setting {
 };
 
 /// The others do not decide, or are checked by what they come to: the environment and the cases.
-constexpr std::array<Setting, 17> settings{{{"--op", &Options::op, true},
+constexpr std::array<Setting, 19> settings{{{"--op", &Options::op, true},
                                             {"--sizes", &Options::sizes, true},
                                             {"--cases", &Options::cases, true},
                                             {"--time", &Options::time, true},
@@ -30,6 +30,8 @@ constexpr std::array<Setting, 17> settings{{{"--op", &Options::op, true},
                                             {"--memory", &Options::memory, true},
                                             {"--work", &Options::work, true},
                                             {"--fence", &Options::fence, true},
+                                            {"--own-cases", &Options::own_cases, true},
+                                            {"--least-share", &Options::least_share, false},
                                             {"--seed", &Options::seed, false},
                                             {"--shard", &Options::shard, false},
                                             {"--target", &Options::target, false},
@@ -121,6 +123,7 @@ void continue_from(const RunFacts& stored, Campaign& campaign) {
   RunFacts continued = stored;
   continued.environment = facts.environment;
   continued.fails_on_known = facts.fails_on_known;
+  if (stored.ending != "complete") continued.account.least_share = facts.account.least_share;
   if (stored.ending != "complete") continued.devices = facts.devices;
   facts = continued;
   campaign.is_resumed = true;

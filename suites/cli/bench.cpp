@@ -5,6 +5,7 @@
 #include "reports/render/report.h"
 #include "reports/store/store.h"
 #include "suites/cli/commands.h"
+#include "suites/cli/verdict.h"
 #include "suites/harness/probe.h"
 #include "suites/perf/timing.h"
 
@@ -19,13 +20,18 @@ Exit bench(const Options& options) {
 
   WorkerOptions worker = worker_options_of(options);
   worker.setup.request.tier = Tier::execute;
-  // Real layers are the point here, and they are larger than a campaign can afford.
-  if (options.memory.empty()) worker.settings.memory_budget = int64_t{4} << 30;
-  if (options.work.empty()) worker.settings.work_limit = 1e13;
+  worker.settings.is_own_case = true;
+  // Real layers are the point here, also on a CPU.
+  if (options.work.empty()) worker.settings.work_limit = 1e14;
+
   RunFacts facts = facts_of(options, probe(worker));
   const std::filesystem::path folder = output_folder(options);
   Store store(folder, facts);
+  std::vector<Result> results;
   request.keep = [&](const Result& result) {
+    // The table says which cases were over a budget, and the others' times hold all the same.
+    if (result.verdict != Verdict::skipped || result.reason == killed_reason)
+      results.push_back(result);
     store.put(result);
     store.commit();
   };
@@ -33,6 +39,8 @@ Exit bench(const Options& options) {
   const TimingReport report = time_cases(worker, facts.environment, request);
   facts.seconds = stopwatch.seconds();
   facts.ending = "complete";
+  Grounds grounds = grounds_of(results);
+  facts.shortfall = grounds.shortfall;
   // Nothing is looked into here, so the report must not pass for want of findings.
   if (is_finding(report.worst))
     facts.shortfall = "a case gave " + name_of(report.worst) + "; `dnnfuzz run` looks into faults";
@@ -43,9 +51,8 @@ Exit bench(const Options& options) {
   write_reports(read_run(folder), folder);
   fmt::print("{}", options.json ? report.json : report.text);
   fmt::print(stderr, "Results are in {}\n", folder.string());
-  if (report.timed == 0 && !is_finding(report.worst))
-    throw EnvironmentError("no case could be timed");
-  return exit_for(report.worst);
+  grounds.shortfall = facts.shortfall;
+  return exit_of(grounds, options);
 }
 
 }  // namespace dnnfuzz::cli

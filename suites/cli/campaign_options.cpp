@@ -56,6 +56,11 @@ Campaign campaign_of(const Options& options) {
     recipe.corpus.clear();
   }
   const int64_t corpus_size = CaseStream(recipe).corpus_size();
+  campaign.own_cases =
+      options.own_cases.empty()
+          ? corpus_size
+          : std::min(corpus_size, parse_count("--own-cases", options.own_cases, 0));
+  least_share_of(options);
   if (!options.cases.empty()) campaign.cases = parse_count("--cases", options.cases, 1);
   if (!options.time.empty()) campaign.seconds = parse_seconds("--time", options.time);
   if (options.cases.empty() && options.time.empty() && corpus_size > 0)
@@ -83,6 +88,7 @@ Campaign campaign_of(const Options& options) {
 
 void fit_campaign(Campaign& campaign, const Options& options, const Environment& environment) {
   campaign.facts = facts_of(options, environment);
+  campaign.facts.account.least_share = least_share_of(options);
   campaign.devices = devices_for(campaign, options, campaign.facts.environment);
   if (environment.is_gpu_live) campaign.facts.devices = campaign.devices;
   if (campaign.jobs == 0)

@@ -158,7 +158,7 @@ TEST_F(Campaign, TheBundleRunsGpuCheckFromAnotherFolder) {
   // The campaigns may meet the real library's own descriptor faults, which is exit 1.
   EXPECT_LE(answer.code, 1) << answer.errors;
   EXPECT_THAT(read("check/steps.txt"),
-              AllOf(HasSubstr("conformance: exit 0"), HasSubstr("timings: exit 0")));
+              AllOf(HasSubstr("conformance-0: exit 0"), HasSubstr("timings: exit 0")));
   EXPECT_GT(summary("check/fenced").at("tested").at("execute"), 0);
   EXPECT_THAT(read("check/api.log"), HasSubstr("cudnnSetConvolutionNdDescriptor"));
   EXPECT_EQ(dnnfuzz("replay --cudnn $CUDNN --gpu check/profile.json conv.fwd").code, 0);

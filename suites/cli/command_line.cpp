@@ -41,7 +41,8 @@ Verb& Verb::target_options() {
   option("--tier", options.tier, "LIST",
          "descriptor, plan, execute; exit 3 if one cannot run (default: all that can)");
   option("--timeout", options.timeout, "TIME", "A call that takes longer is a hang (30s)");
-  option("--memory", options.memory, "SIZE", "Cases with larger tensors are not executed (32M)");
+  option("--memory", options.memory, "SIZE",
+         "Cases with larger tensors are not executed (32M; for your own, the free memory)");
   option("--work", options.work, "N", "Cases with more multiply-adds are not executed (by target)");
   option("--fence", options.fence, "SIDE", "Put each buffer's start or end against unmapped pages");
   return flag("--memory-pressure", options.memory_pressure,
@@ -56,6 +57,11 @@ Verb& Verb::drawing_options() {
   option("--corpus", options.corpus, "FILE",
          "These cases; with --cases or --time, mutations of them follow");
   return option("--shard", options.shard, "I/N", "Every Nth case, from the Ith; I counts from 0");
+}
+
+Verb& Verb::share_option() {
+  return option("--least-share", options.least_share, "PERCENT",
+                "Exit 3 if fewer of the cases reach the deepest tier (20%)");
 }
 
 Verb& Verb::out_option() {

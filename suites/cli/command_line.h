@@ -32,6 +32,7 @@ struct Verb {
   /// `--target`, `--cudnn`, `--gpu` and the others that say where cases run.
   Verb& target_options();
   Verb& drawing_options();
+  Verb& share_option();
   Verb& out_option();
 
   Options& options;

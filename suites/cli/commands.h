@@ -28,10 +28,4 @@ Exit report(const Options& options);
 Exit known(const Options& options);
 Exit accept(const Options& options);
 
-/// Throws EnvironmentError for a run that did not finish, or tested too little.
-Exit exit_of(const Run& run, const Options& options);
-
-/// For a list of given cases, from the worst of their verdicts. Throws when all were skipped.
-Exit exit_for(Verdict worst);
-
 }  // namespace dnnfuzz::cli

@@ -9,19 +9,10 @@
 #include "reports/render/formats.h"
 #include "suites/cli/campaign_options.h"
 #include "suites/cli/interrupt.h"
+#include "suites/cli/verdict.h"
 
 namespace dnnfuzz::cli {
 namespace {
-
-/// The sign is demanded, as 0.25 could mean a quarter or a quarter of a percent.
-double parse_percent(std::string_view option, const std::string& text) {
-  const auto percent =
-      text.ends_with('%') ? parse_real(trim(text.substr(0, text.size() - 1))) : std::nullopt;
-  if (!percent || *percent < 0)
-    throw InputError(
-        fmt::format("{} needs a percentage such as 25%, not {}", option, excerpt(text)));
-  return *percent / 100;
-}
 
 std::set<ChangeKind> parse_regressions(const std::string& text) {
   const Words kinds(change_names().begin(),
@@ -81,6 +72,8 @@ Inspection inspection_of(const Options& options, const Builds& builds,
                          const std::filesystem::path& folder) {
   Inspection inspection{builds, folder};
   inspection.builds.stop = is_interrupted;
+  for (Build* build : {&inspection.builds.before, &inspection.builds.after})
+    build->worker.settings.is_own_case = !options.corpus.empty();
   inspection.program = shell_quote(options.program);
   inspection.case_options = case_options(options);
   inspection.workspace_options = given({{"--workspace-growth", options.workspace_growth},
@@ -110,15 +103,9 @@ Exit conclude(const Options& options, const Qualification& qualification,
                                 : page_text(qualification_page(qualification, folder)));
   if (!folder.empty())
     fmt::print(options.json ? stderr : stdout, "Results are in {}\n", folder.string());
-  if (is_interrupted()) return Exit::interrupted;
-  if (qualification.regressions() > 0 && fail_on_of(options) != FailOn::never)
-    return Exit::findings;
-  for (const BuildComparison& comparison : qualification.comparisons) {
-    if (comparison.before.harness_errors + comparison.after.harness_errors > 0)
-      return Exit::own_fault;
-  }
-  if (!qualification.shortfall().empty()) throw EnvironmentError(qualification.shortfall());
-  return Exit::clean;
+  Grounds grounds = qualification.grounds();
+  grounds.is_interrupted = is_interrupted();
+  return exit_of(grounds, options);
 }
 
 }  // namespace dnnfuzz::cli

@@ -28,7 +28,8 @@ class Driving : public testing::Test {
   }
   ~Driving() override { std::filesystem::remove_all(folder); }
 
-  /// In the script, $DNNFUZZ is the program, $CUDNN the real library and $STANDIN the stand-in.
+  /// In the script, $DNNFUZZ is the program, $CUDNN the real library, $STANDIN the stand-in and
+  /// $REGRESSED the stand-in with what DNNFUZZ_REGRESSION names.
   [[nodiscard]] Answer shell(const std::string& script) const {
     Process process(
         {{"bash", "-c",
@@ -36,6 +37,7 @@ class Driving : public testing::Test {
          {{"DNNFUZZ", DNNFUZZ_PROGRAM},
           {"CUDNN", DNNFUZZ_CUDNN_LIBRARY},
           {"STANDIN", DNNFUZZ_STANDIN},
+          {"REGRESSED", DNNFUZZ_REGRESSED},
           {"SOURCE", DNNFUZZ_SOURCE},
           // It changes the engines, so a test that wants it says so.
           {"DNNFUZZ_DRIVER_LIBRARY", "none"},

@@ -82,7 +82,7 @@ TEST_F(Merging, AKnownIssueInOneShardDoesNotHideANewFaultInAnother) {
   EXPECT_EQ(
       shell(
           R"(for i in 0 1; do DNNFUZZ_STANDIN_FAULT=wrong_sum,legacy:1 $DNNFUZZ run --cudnn $STANDIN --corpus cases.txt \
-      --known team.toml --shard $i/2 --out shard-$i >/dev/null; echo $?; done)")
+      --known team.toml --triage-time 1us --shard $i/2 --out shard-$i >/dev/null; echo $?; done)")
           .out,
       "0\n1\n");
   EXPECT_EQ(dnnfuzz("merge shard-* --out run").code, 1);

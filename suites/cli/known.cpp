@@ -20,9 +20,9 @@ Exit known(const Options& options) {
   int64_t tried = 0;
   int64_t stale = 0;
   for (const KnownIssue& issue : issues) {
-    const bool is_for_target = (issue.signatures.front().find("onednn") != std::string::npos) ==
-                               (environment.target == "onednn");
-    if (!is_for_target) continue;
+    if (!issue.is_for(environment) || (issue.target.empty() && environment.target == "onednn"))
+      continue;
+
     const ExampleCheck check = check_example(issue, worker, environment);
     // An entry for other versions or GPUs is tried too: that is how a list follows a new release.
     const bool applies = issue.applies(environment);

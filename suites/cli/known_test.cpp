@@ -79,7 +79,9 @@ TEST_F(Known, ManyKnownCasesDoNotHideANewOneWithTheirSignature) {
     settings.push_back("type=f16 c=" + std::to_string(channels));
   EXPECT_EQ(run(settings, "--known team.toml --out run").code, 1);
   settings.erase(settings.begin());
-  EXPECT_EQ(run(settings, "--known team.toml --out half").code, 0);
+  EXPECT_EQ(run(settings, "--known team.toml --triage-time 1us --out half").code, 0);
+  // Given the time, they shrink to f32, which the entry does not cover.
+  EXPECT_EQ(run(settings, "--known team.toml --out shrunk").code, 1);
 }
 
 TEST_F(Known, ABadListRunsNothingAndIsNotAddedTo) {

@@ -21,6 +21,9 @@ Verb& add_campaign_options(Verb& verb) {
       .option("--fail-on", options.fail_on, "WHICH",
               "new, any or never: which findings make the exit code 1")
       .option("--known", options.known, "FILE", "A list of known issues, beside the default one")
+      .option("--own-cases", options.own_cases, "N",
+              "Only the first N of the corpus must each run; the rest count as drawn (all)")
+      .share_option()
       .out_option()
       .target_options();
 }
@@ -62,6 +65,8 @@ void declare_comparing_commands(CommandLine& line) {
       .option("--repeats", options.repeats, "N",
               "Pairs of fresh processes that test a slowdown (20)")
       .flag("--force", options.force, "Compare what is not comparable, and mark it")
+      .flag("--resume", options.resume,
+            "Finish the qualification in --out, or start it if there is none")
       .flag("--json", options.json, "Print summary.json");
   add_difference_options(
       line.add_verb("diff", diff, "Compare two stored runs", "last-night tonight"))
@@ -84,7 +89,7 @@ void declare_comparing_commands(CommandLine& line) {
 
 void declare_reporting_commands(CommandLine& line) {
   Options& options = line.options;
-  line.add_verb("report", report, "Print the report of a run or a qualification",
+  line.add_verb("report", report, "Print the report of a run, a qualification or a night",
                 "tonight --format junit")
       .positional("folder", options.subject, "As given to --out")
       .option("--format", options.format, "NAME", "html, junit, markdown or json (markdown)");
@@ -93,8 +98,9 @@ void declare_reporting_commands(CommandLine& line) {
       .target_options();
   line.add_verb("accept", accept, "Add findings or regressions to your list of known issues",
                 "tonight 1 --known team.toml --reason 'ticket 4711'")
-      .positional("findings", options.subject,
-                  "A run's or a qualification's folder, and then numbers, signatures or 'all'")
+      .positional(
+          "findings", options.subject,
+          "A run's, a qualification's or a night's folder, and then numbers, signatures or 'all'")
       .option("--known", options.known, "FILE", "The list; it is made if need be")
       .required()
       .option("--reason", options.reason, "TEXT", "Why it is accepted")

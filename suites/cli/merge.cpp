@@ -7,6 +7,7 @@
 #include "reports/render/text.h"
 #include "suites/cli/campaign_options.h"
 #include "suites/cli/commands.h"
+#include "suites/cli/verdict.h"
 #include "suites/harness/kept_cases.h"
 
 namespace dnnfuzz::cli {
@@ -24,7 +25,8 @@ Exit merge(const Options& options) {
   // What the other shards found is worth a report, though not a green one.
   const std::string gaps = gaps_in(shards);
   run.facts.ending = gaps.empty() ? "complete" : gaps;
-  run.facts.shortfall = shortfall_of(run);
+  run.facts.shortfall = shortfalls_in(shards);
+  if (run.facts.shortfall.empty()) run.facts.shortfall = run.find_shortfall();
   store.put(run.facts);
   store.commit();
   Words sources;
@@ -32,7 +34,7 @@ Exit merge(const Options& options) {
   merge_kept_cases(sources, folder);
   write_reports(run, folder);
   fmt::print("{}", summary_text(run, folder));
-  return exit_of(run, options);
+  return exit_of(run.grounds(), options);
 }
 
 }  // namespace dnnfuzz::cli

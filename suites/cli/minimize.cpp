@@ -6,6 +6,7 @@
 #include "reports/store/store.h"
 #include "suites/cli/commands.h"
 #include "suites/cli/interrupt.h"
+#include "suites/cli/verdict.h"
 #include "suites/harness/investigate.h"
 #include "suites/harness/probe.h"
 
@@ -17,6 +18,7 @@ Exit minimize(const Options& options) {
   const double seconds =
       options.time.empty() ? default_seconds : parse_seconds("--time", options.time);
   Inquiry inquiry{worker_options_of(options), output_folder(options), "", seconds, is_interrupted};
+  inquiry.worker.settings.is_own_case = true;
   inquiry.replay_prefix = replay_prefix(options, inquiry.worker);
   fmt::print(stderr, "Minimizing on {}\n", describe(probe(inquiry.worker)));
   if (!options.out.empty()) claim_folder(inquiry.run_folder);
@@ -25,7 +27,7 @@ Exit minimize(const Options& options) {
   if (!is_finding(result.verdict)) {
     fmt::print(stderr, "{}There is no fault to minimize.\n", result_text(result));
     fmt::print("{}\n", result.line);
-    return exit_for(result.verdict);
+    return exit_of(grounds_of({result}), options);
   }
   hold_interrupts();
   std::set<Signature> others;

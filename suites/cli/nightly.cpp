@@ -53,8 +53,8 @@ Words fixed_cases(const Options& options, const NightlyOptions& own) {
   recipe.seed = 0;
   // Whether a huge case is supported can depend on the memory that is free.
   if (options.sizes.empty()) recipe.sizes = "tiny,small,network";
-  Words lines = CaseStream(recipe).corpus();
   recipe.corpus.clear();
+  Words lines;
   const CaseStream stream(recipe);
   for (int64_t index = 0; index < count; ++index) lines.push_back(stream.at(index).subject.line());
   return lines;
@@ -91,10 +91,12 @@ nightly::Schedule schedule_of(const Options& options, const NightlyOptions& own)
                              {"--jobs", options.jobs}});
   schedule.conformance_filter = own.conformance.empty() ? "*" : own.conformance;
   schedule.timed_cases = timed_cases(own);
+  schedule.own_cases = CaseStream(recipe_of(options, 0)).corpus();
   schedule.fixed_cases = fixed_cases(options, own);
+  schedule.share = given({{"--least-share", options.least_share}});
   if (!options.op.empty()) schedule.ops = options.op;
   schedule.is_steered = options.steer;
-  schedule.has_memory_limit = !options.memory.empty();
+
   if (!own.gpus.empty()) schedule.gpus = parse_count("--gpus", own.gpus, 1, 1024);
   if (own.has_no_gpu) schedule.gpus = 0;
   schedule.stop = is_interrupted;
@@ -102,7 +104,11 @@ nightly::Schedule schedule_of(const Options& options, const NightlyOptions& own)
   return schedule;
 }
 
-Exit run_nightly(const Options& typed, const NightlyOptions& own) {
+std::filesystem::path archive_of(const Options& options) {
+  return options.out.empty() ? "dnnfuzz-nightly" : options.out;
+}
+
+Exit conduct_night(const Options& typed, const NightlyOptions& own, bool& has_page) {
   constexpr int64_t default_kept = 14;
   const Options options = with_tier(typed, own);
   check_campaign_options(options);
@@ -111,18 +117,31 @@ Exit run_nightly(const Options& typed, const NightlyOptions& own) {
   const int64_t kept = own.keep.empty() ? default_kept : parse_count("--keep", own.keep, 1);
   const nightly::Schedule schedule = schedule_of(options, own);
   hold_interrupts();
-  nightly::Archive archive(options.out.empty() ? "dnnfuzz-nightly" : options.out, kept);
+  nightly::Archive archive(archive_of(options), kept);
   nightly::Observer observer(archive, strictness);
-  const auto trouble = static_cast<Exit>(run_night(schedule, archive, observer));
+  const auto code = static_cast<Exit>(run_night(schedule, archive, observer));
   Page page = archive.publish(observer.details);
+  has_page = true;
   std::erase_if(page.sections, [](const Section& section) {
     return !section.is_opening && section.title != "New findings";
   });
   fmt::print("{}Results are in {}\n", page_text(page),
              archive.folder_of(archive.tonight()).string());
-  if (trouble == Exit::clean) return archive.tonight().failures > 0 ? Exit::findings : Exit::clean;
-  fmt::print(stderr, "dnnfuzz: {}\n", one_line(archive.tonight().cause));
-  return trouble;
+  if (!archive.tonight().cause.empty())
+    fmt::print(stderr, "dnnfuzz: {}\n", one_line(archive.tonight().cause));
+  return code;
+}
+
+Exit run_nightly(const Options& typed, const NightlyOptions& own) {
+  bool has_page = false;
+  try {
+    return conduct_night(typed, own, has_page);
+  } catch (const std::exception& error) {
+    NightDetails details;
+    details.command = typed.command_line;
+    if (!has_page) nightly::publish_false_start(archive_of(typed), details, error.what());
+    throw;
+  }
 }
 
 }  // namespace
@@ -151,6 +170,7 @@ void declare_nightly_command(CommandLine& line) {
       .option("--fixed-cases", own->fixed_cases, "N",
               "Drawn cases that every night replays and compares (1000)")
       .option("--jobs", options.jobs, "N", "The campaign's workers, as in run")
+      .share_option()
       .drawing_options()
       .without("--shard")
       .without("--corpus")

@@ -50,6 +50,7 @@ std::optional<Tier> parse_tiers(const std::string& text) {
 ExecuteSettings settings_of(const Options& options) {
   ExecuteSettings settings;
   if (!options.memory.empty()) settings.memory_budget = parse_bytes("--memory", options.memory);
+  settings.is_memory_given = !options.memory.empty();
   if (!options.work.empty()) {
     settings.work_limit = parse_real(options.work).value_or(0);
     if (settings.work_limit <= 0)
@@ -112,6 +113,23 @@ size_t parse_choice(std::string_view option, const std::string& text, const Word
   return text.empty()
              ? 0
              : for_option(option, [&] { return find_word("value", lower_case(text), choices); });
+}
+
+/// The sign is demanded, as 0.25 could mean a quarter or a quarter of a percent.
+double parse_percent(std::string_view option, const std::string& text) {
+  const auto percent =
+      text.ends_with('%') ? parse_real(trim(text.substr(0, text.size() - 1))) : std::nullopt;
+  if (!percent || *percent < 0)
+    throw InputError(
+        fmt::format("{} needs a percentage such as 25%, not {}", option, excerpt(text)));
+  return *percent / 100;
+}
+
+double least_share_of(const Options& options) {
+  if (options.least_share.empty()) return usual_least_share;
+  const double share = parse_percent("--least-share", options.least_share);
+  if (share > 1) refuse("--least-share", options.least_share, "100% or less");
+  return share;
 }
 
 Shard parse_shard(const std::string& text) {

@@ -14,7 +14,7 @@ struct Options {
   std::string target, cudnn, gpu, device, tier, timeout, memory, work, fence;
   bool memory_pressure = false;
   std::string op, seed, sizes, cases, time, triage_time, corpus, jobs, shard, fail_on, out,
-      repetitions;
+      repetitions, least_share, own_cases;
   bool json = false;
   Words known, builds;
   std::string old_build, new_build, format, reason;
@@ -31,7 +31,10 @@ int64_t parse_count(std::string_view option, const std::string& text, int64_t le
 double parse_seconds(std::string_view option, const std::string& text);
 int64_t parse_bytes(std::string_view option, const std::string& text);
 size_t parse_choice(std::string_view option, const std::string& text, const Words& choices);
+/// "25%" gives 0.25.
+double parse_percent(std::string_view option, const std::string& text);
 Shard parse_shard(const std::string& text);
+double least_share_of(const Options& options);
 Recipe recipe_of(const Options& options, uint64_t default_seed);
 Words subject_lines(const Options& options);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "reference/core/errors.h"
 #include "reports/render/errata.h"
@@ -8,6 +9,7 @@
 #include "reports/render/text.h"
 #include "reports/store/results.h"
 #include "reports/store/store.h"
+#include "suites/cli/assignment.h"
 #include "suites/cli/campaign_options.h"
 #include "suites/cli/comparing.h"
 #include "suites/cli/interrupt.h"
@@ -91,6 +93,11 @@ std::vector<Leg> legs_of(const Options& options, const Words& profiles) {
   return legs;
 }
 
+std::optional<RunFacts> stored_side(const Options& options, const fs::path& folder) {
+  if (!options.resume || !fs::exists(folder / "run.db")) return std::nullopt;
+  return read_checked_run(folder).facts;
+}
+
 /// Gives the number after that of the last case.
 int64_t run_side(Campaign campaign, Options options, const Build& build, const fs::path& folder) {
   const Recipe recipe = campaign.worker.setup.recipe;
@@ -102,6 +109,11 @@ int64_t run_side(Campaign campaign, Options options, const Build& build, const f
   campaign.replay_prefix = replay_prefix(options, campaign.worker);
   fit_campaign(campaign, options, build.environment);
   if (!options.gpu.empty()) campaign.facts.assignment.required_tier = build.environment.depth;
+  // Without a fingerprint of its own, `run` and `merge` do not take a side for one of theirs.
+  Assignment& assignment = campaign.facts.assignment = assignment_of(options, campaign);
+  assignment.deciding_options["the cases"] = std::exchange(assignment.fingerprint, "");
+  if (const std::optional<RunFacts> stored = stored_side(options, folder))
+    continue_from(*stored, campaign);
   fmt::print(stderr, "Testing {}, down to the {} tier; seed {}, workers: {}\n",
              describe(build.environment), name_of(build.environment.depth), recipe.seed,
              campaign.jobs);
@@ -162,14 +174,30 @@ Exit qualify(const Options& options) {
   if (fail_on == FailOn::any)
     std::erase_if(campaign.known, [](const KnownIssue& issue) { return !issue.is_default; });
   const std::vector<Leg> legs = legs_of(options, profiles);
-  claim_folder(campaign.folder);
+  if (options.resume && options.out.empty())
+    throw InputError("--resume needs --out, the folder of the qualification");
+  const std::optional<RunFacts> begun =
+      stored_side(options, campaign.folder / legs.front().place / "old");
+  if (!begun) claim_folder(campaign.folder);
+  if (begun && options.seed.empty()) campaign.worker.setup.recipe.seed = begun->seed;
+  if (begun)
+    fmt::print(stderr,
+               "Resuming the qualification that began at {}; its stored cases are not run again\n",
+               begun->started);
   hold_interrupts();
   campaign.seconds /= static_cast<double>(legs.size());
   if (campaign.triage_seconds) *campaign.triage_seconds /= static_cast<double>(legs.size());
   for (const Leg& leg : legs) {
-    qualification.comparisons.push_back(compare_leg(campaign, leg, thresholds, effort));
-    if (is_interrupted()) break;
+    if (is_interrupted() && !qualification.comparisons.empty()) {
+      qualification.not_reached.push_back(leg.builds.after.environment.gpu);
+    } else {
+      qualification.comparisons.push_back(compare_leg(campaign, leg, thresholds, effort));
+    }
   }
+  if (is_interrupted())
+    fmt::print(stderr, "To go on, give the same command with --resume --out {}\n",
+               shell_quote(campaign.folder.string()));
+
   qualification.seconds = stopwatch.seconds();
   write_reports(qualification, campaign.folder);
   return conclude(options, qualification, campaign.folder);

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
+#include "reference/core/files.h"
 #include "suites/cli/commands.h"
+#include "suites/nightly/archive.h"
 
 namespace dnnfuzz::cli {
 
@@ -13,6 +15,14 @@ Exit report(const Options& options) {
       options.format.empty()
           ? Format::markdown
           : static_cast<Format>(parse_choice("--format", options.format, format_names()));
+  if (const auto night = nightly::night_in(options.subject.front())) {
+    const std::map<Format, std::string> files{{Format::html, "report.html"},
+                                              {Format::junit, "junit.xml"},
+                                              {Format::markdown, "report.md"},
+                                              {Format::json, "../../nights.json"}};
+    fmt::print("{}", read_user_file(*night / files.at(format), largest_int32));
+    return Exit::clean;
+  }
   fmt::print("{}", report_of(options.subject.front(), format));
   return Exit::clean;
 }

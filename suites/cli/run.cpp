@@ -7,6 +7,7 @@
 #include "suites/cli/commands.h"
 #include "suites/cli/interrupt.h"
 #include "suites/cli/progress.h"
+#include "suites/cli/verdict.h"
 #include "suites/harness/probe.h"
 
 namespace dnnfuzz::cli {
@@ -33,15 +34,6 @@ Run conduct(Campaign& campaign, const Options& options) {
 
 }  // namespace
 
-Exit exit_of(const Run& run, const Options& options) {
-  if (run.facts.ending == "interrupted") return Exit::interrupted;
-  if (run.facts.ending != "complete") throw EnvironmentError(run.facts.ending);
-  if (run.cases(Verdict::harness_error) > 0) return Exit::own_fault;
-  if (fail_on_of(options) != FailOn::never && run.failures() > 0) return Exit::findings;
-  if (!run.facts.shortfall.empty()) throw EnvironmentError(run.facts.shortfall);
-  return Exit::clean;
-}
-
 Exit run(const Options& given) {
   const std::optional<RunFacts> stored = run_to_resume(given);
   const Options options = stored ? with_stored_options(given, *stored) : given;
@@ -57,9 +49,14 @@ Exit run(const Options& given) {
              campaign.facts.seed, campaign.jobs);
   const Run result = conduct(campaign, options);
   fmt::print("{}", summary_text(result, campaign.folder));
+  if (stored && stored->ending == "complete")
+    fmt::print(
+        "Nothing ran now: this is the stored result of the run that began at {}. For a new run, "
+        "give another --out.\n",
+        stored->started);
   if (result.facts.ending != "complete")
     fmt::print(stderr, "{}\n", resume_advice(options, campaign.folder));
-  return exit_of(result, options);
+  return exit_of(result.grounds(), options);
 }
 
 }  // namespace dnnfuzz::cli

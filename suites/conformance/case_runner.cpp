@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "reference/ops/parse.h"
 #include "reports/render/text.h"
+#include "reports/triage/buckets.h"
 
 namespace dnnfuzz::conformance {
 namespace {
@@ -24,6 +24,7 @@ class CaseTest : public testing::Test {
     try {
       const Result result = run();
       record(result);
+      count(result);
       conclude(result);
     } catch (const std::runtime_error& error) {
       bench_.trouble = std::current_exception();
@@ -42,9 +43,28 @@ class CaseTest : public testing::Test {
     // A fault counts only when it also shows without the cases that ran before.
     bench_.worker->retire();
     bench_.worker->run({.lines = {named_.line}, .settings = settings}, results);
-    if (!is_finding(results.at(1).verdict))
-      RecordProperty("unconfirmed", results.front().signature.text());
-    return results.back();
+    if (is_finding(results.at(1).verdict)) return results.back();
+    const Result& stray = results.front();
+    RecordProperty("unconfirmed", stray.signature.text());
+    fmt::print("{}.{}: once, and not in a fresh worker: {}\n", named_.suite, named_.name,
+               stray.signature.text());
+    const bool recurs = find_known_issue(bench_.known, stray, bench_.environment) == nullptr &&
+                        ++bench_.strays[{stray.verdict, stray.signature.what}] >= recurring;
+    return recurs ? stray : results.back();
+  }
+
+  /// Many cases need a GPU, or a large one, so only a share must run. But no option may keep a case
+  /// from running that is marked to.
+  void count(const Result& result) {
+    const bool is_over_budget =
+        result.reason == over_memory_reason || result.reason == over_work_reason;
+    const bool has_limit = bench_.worker->options().settings.is_memory_given ||
+                           bench_.worker->options().settings.work_limit > 0;
+    if (result.reason == killed_reason || (is_over_budget && has_limit && named_.must_run)) {
+      bench_.account.add_own(result);
+    } else {
+      bench_.account.add_drawn(result);
+    }
   }
 
   void record(const Result& result) const {
@@ -72,8 +92,7 @@ class CaseTest : public testing::Test {
     const std::string story = fmt::format("{}Replay: {} {}", result_text(result),
                                           bench_.replay_prefix, shell_quote(named_.line));
     if (is_finding(result.verdict)) {
-      const KnownIssue* issue = find_known_issue(bench_.known, result.signature.text(),
-                                                 parse_case(named_.line), bench_.environment);
+      const KnownIssue* issue = find_known_issue(bench_.known, result, bench_.environment);
       if (issue != nullptr) GTEST_SKIP() << "known issue " << issue->id << "\n" << story;
     }
     if (result.verdict >= Verdict::wrong_status) FAIL() << story;

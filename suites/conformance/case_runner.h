@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/known/known.h"
+#include "reports/store/account.h"
 #include "suites/conformance/named_case.h"
 #include "suites/harness/worker.h"
 
@@ -15,6 +16,9 @@ struct Bench {
   std::string replay_prefix;
   std::exception_ptr trouble;  ///< the machine's, which ends the run
   int64_t passed = 0;
+  Account account;
+  /// Faults that a test showed and then did not, by their verdict and call.
+  std::map<std::pair<Verdict, std::string>, int64_t> strays;
 };
 
 void register_case(const NamedCase& named, Bench& bench);

@@ -12,7 +12,7 @@ target_link_libraries(dnnfuzz-conformance PRIVATE suites named_cases GTest::gtes
 target_precompile_headers(dnnfuzz-conformance REUSE_FROM test_headers)
 target_link_options(dnnfuzz-conformance PRIVATE -Wl,--disable-new-dtags)
 set_target_properties(dnnfuzz-conformance PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_RPATH "$ORIGIN/../lib")
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ${search_path})
 
 # A test for each suite and not for each case, since a process takes a second to load cuDNN.
 file(GLOB conformance_suites CONFIGURE_DEPENDS corpus/conformance/*.txt)
@@ -30,7 +30,7 @@ add_program_test(ops_test ops conformance/named_case_test.cpp conformance/suite_
   conformance/support_table_test.cpp standin/ops_test.cpp)
 target_link_libraries(ops_test PRIVATE named_cases)
 target_compile_definitions(ops_test PRIVATE DNNFUZZ_CONFORMANCE="$<TARGET_FILE:dnnfuzz-conformance>")
-add_dependencies(ops_test dnnfuzz-conformance)
+
 
 add_executable(evaluate_oracle conformance/onnx/evaluate_oracle.cpp)
 target_link_libraries(evaluate_oracle PRIVATE reference)

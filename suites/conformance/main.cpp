@@ -6,6 +6,7 @@
 #include "reports/render/text.h"
 #include "suites/cli/command_line.h"
 #include "suites/cli/guarded.h"
+#include "suites/cli/verdict.h"
 #include "suites/conformance/case_runner.h"
 #include "suites/harness/probe.h"
 #include "suites/harness/serve.h"
@@ -14,13 +15,15 @@ namespace dnnfuzz::conformance {
 namespace {
 
 void set_up(Bench& bench, cli::Options options) {
-  // Enough for the layers of the networks.
-  if (options.memory.empty()) options.memory = "1G";
   options.program = std::filesystem::path(options.program).replace_filename("dnnfuzz");
   if (cli::parse_choice("--fail-on", options.fail_on, {"new", "any"}) == 0)
     bench.known = load_known_issues(options.known);
   WorkerOptions worker = cli::worker_options_of(options);
   bench.environment = probe(worker);
+  bench.account = {bench.environment.depth, cli::least_share_of(options)};
+  // On a CPU, the layers of the networks would take hours at their real size.
+  worker.settings.is_own_case = bench.environment.target == "cudnn";
+  if (options.memory.empty()) worker.settings.memory_budget = int64_t{1} << 30;
   bench.replay_prefix = cli::replay_prefix(options, worker);
   bench.worker = std::make_unique<Worker>(worker);
   const std::string subject = fmt::format("{}, down to the {} tier", describe(bench.environment),
@@ -38,10 +41,14 @@ cli::Exit run_suite(const cli::Options& options) {
   if (!only_lists) set_up(bench, options);
   const bool has_failed = RUN_ALL_TESTS() != 0;
   if (bench.trouble) std::rethrow_exception(bench.trouble);
-  if (has_failed) return cli::Exit::findings;
+  Grounds grounds{.failures = has_failed ? 1 : 0, .shortfall = bench.account.shortfall()};
   if (bench.passed == 0 && !only_lists)
-    throw EnvironmentError("no case was chosen, or each was skipped, so nothing was tested");
-  return cli::Exit::clean;
+    grounds.shortfall = "no case was chosen, or each was skipped, so nothing was tested";
+  if (!only_lists)
+    fmt::print("{} of {} cases that could reach the {} tier were tested there\n",
+               bench.account.drawn_done, bench.account.drawn + bench.account.own,
+               name_of(bench.account.tier));
+  return cli::exit_of(grounds, options);
 }
 
 cli::Exit execute(Words arguments) {
@@ -52,6 +59,7 @@ cli::Exit execute(Words arguments) {
       .option("--known", line.options.known, "FILE",
               "A list of known issues, beside the default one")
       .option("--fail-on", line.options.fail_on, "WHICH", "new, or any: known issues fail too")
+      .share_option()
       .target_options();
   arguments.insert(arguments.begin() + 1, "conformance");
   return line.execute(arguments);

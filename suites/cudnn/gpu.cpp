@@ -33,7 +33,12 @@ std::string error_name(Library& driver, CUresult result) {
 
 /// The errors that a kernel causes. Each leaves the context unusable (cuda.h, CUresult).
 std::optional<Verdict> kernel_fault(CUresult result) {
-  switch (result) {
+  // By number, since older headers lack them.
+  constexpr int contained = 226;
+  constexpr int tensor_memory_leak = 721;
+  switch (static_cast<int>(result)) {
+    case contained:
+    case tensor_memory_leak: return Verdict::crash;
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE: return Verdict::memory;
@@ -77,6 +82,11 @@ void Gpu::check(CUresult result, const CallName& name) {
   }
   const std::string what = fmt::format("{} gave {}", name.text(), error);
   if (result == CUDA_ERROR_INVALID_VALUE) throw std::logic_error(what);
+  if (result == CUDA_ERROR_DEVICE_UNAVAILABLE)
+    throw EnvironmentError(
+        "the GPU's compute mode is exclusive or prohibited, and admits no further process; end the "
+        "one that has it, and give --jobs 1: " +
+        what);
   throw EnvironmentError((result == CUDA_ERROR_OUT_OF_MEMORY
                               ? "the GPU's memory is taken by other processes: "
                               : "the GPU is lost or unusable: ") +

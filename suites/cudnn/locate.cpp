@@ -176,12 +176,16 @@ std::string loader_path_for(const fs::path& library) {
 }
 
 Words header_folders(const fs::path& library) {
-  Words candidates = expand(library.parent_path().parent_path(), "include");
+  const fs::path prefix = library.parent_path().parent_path();
+  Words candidates = expand(prefix, "include");
+  // NVIDIA's wheels put CUDA's headers in sibling folders, and those under crt/ in yet another.
+  if (prefix.filename() == "cudnn")
+    std::ranges::copy(expand(prefix.parent_path(), "cu*/include"), std::back_inserter(candidates));
   candidates.insert(candidates.end(),
                     {DNNFUZZ_CUDNN_HEADERS, DNNFUZZ_CUDA_HEADERS,
                      variable("CUDA_HOME") + "/include", "/usr/local/cuda/include"});
   Words folders;
-  for (const char* header : {"cudnn.h", "cuda_runtime_api.h"}) {
+  for (const char* header : {"cudnn.h", "cuda_runtime_api.h", "crt/host_defines.h"}) {
     const auto found = std::ranges::find_if(
         candidates, [&](const std::string& folder) { return !expand(folder, header).empty(); });
     if (found != candidates.end() && std::ranges::count(folders, *found) == 0)

@@ -58,6 +58,10 @@ class CudnnTarget : public Target {
   [[nodiscard]] double work_limit() const override {
     return environment_.target == "cudnn" ? 5e10 : 2e7;
   }
+  [[nodiscard]] double own_work_limit() const override {
+    return environment_.target == "cudnn" ? 1e14 : 1e9;
+  }
+
   std::unique_ptr<Problem> open(const Case& subject, Outcome& outcome) override {
     return open_adapter(subject, context_, outcome);
   }

@@ -30,7 +30,7 @@ std::string driver_release(int64_t cuda) {
 
 int64_t oldest_gpu(const Copy& copy) {
   if (copy.version() >= 91100) return 750;
-  if (copy.version() >= 80900) return 500;
+  if (copy.version() >= 80800) return 500;
   return copy.cuda() >= 11000 ? 350 : 300;
 }
 

@@ -91,8 +91,7 @@ void explain_fault(const Replay& replay, const Case& subject, const KnownIssues&
                    bool is_legal, Paragraph& paragraph) {
   paragraph.is_conclusive = true;
   if (is_legal) paragraph.text += row("cause", "A legal case that fails: a fault in the library.");
-  const KnownIssue* issue =
-      find_known_issue(issues, replay.result->signature.text(), subject, replay.environment);
+  const KnownIssue* issue = find_known_issue(issues, *replay.result, replay.environment);
   if (issue != nullptr) {
     paragraph.text += row("known", "This is the known issue " + issue_text(*issue)) +
                       row("cure", "Use a cuDNN outside those versions, or change the shape.");
@@ -110,7 +109,8 @@ void explain_no_fault(const Replay& replay, const Case& subject, const KnownIssu
     // With no fault here to give a signature, the example has to tell which API the issue is in.
     const bool is_same_api =
         issue.example.empty() || parse_case(issue.example).is_legacy() == subject.is_legacy();
-    if (!issue.patterns.empty() && issue.fits(subject) && is_same_api)
+    if (issue.is_for(replay.environment) && !issue.patterns.empty() && issue.fits(subject) &&
+        is_same_api)
       paragraph.text += row("known", "It has the shape of the known issue " + issue_text(issue));
   }
   if (!is_sound) return;

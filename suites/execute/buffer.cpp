@@ -93,6 +93,7 @@ void Buffer::place(const Rig& rig) {
   const int64_t body = offset + tensor_.bytes();
   size_ = before + (fence == Fence::end ? round_up(body, tensor_.align) : body + guard_bytes);
   lead_ = before + offset;
+  calls_.witness().hold(size_);
   allocation_ = device_.allocate(size_, fence != Fence::none);
   if (!allocation_) throw Skipped{device_is_full};
   if (fence == Fence::end) window_ = allocation_->bytes - size_;

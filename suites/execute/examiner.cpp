@@ -7,14 +7,30 @@
 
 namespace dnnfuzz {
 
+namespace {
+
+std::unique_ptr<Referee> make_referee(const Rig& rig, const Case& subject, const Tensors& tensors,
+                                      const Data& data, Outcome& outcome) {
+  const auto make =
+      subject.op().oracle()->formula(subject) ? make_formula_referee : make_sum_referee;
+  try {
+    return make(rig, subject, tensors, data);
+  } catch (const Skipped& skipped) {
+    outcome.why_no_reference = skipped.reason;
+    return nullptr;
+  }
+}
+
+}  // namespace
+
 Examiner::Examiner(const Rig& rig, const Case& subject, Outcome& outcome)
     : rig_(rig),
       outcome_(outcome),
       tensors_(subject.op().tensors(subject)),
-      data_(make_data(subject, tensors_)),
+      data_(make_data(subject, tensors_,
+                      formula_work_limit * static_cast<double>(rig.settings.reference_scale()))),
       beta_(subject.beta()),
-      referee_((subject.op().oracle()->formula(subject) ? make_formula_referee : make_sum_referee)(
-          rig, subject, tensors_, data_)),
+      referee_(make_referee(rig, subject, tensors_, data_, outcome)),
       stage_(rig, tensors_, data_) {
   for (const Tensor& tensor : tensors_)
     arithmetic_.push_back(tensor.role == Role::output ? arithmetic_of(subject, tensor.type)
@@ -75,6 +91,7 @@ std::optional<Defect> Examiner::run_and_check(const Plan& plan) {
   EngineOutcome& engine = outcome_.engines[plan.outcome];
   engine.run_seconds = {stage_.launch()};
   engine.was_run = true;
+  if (!referee_) return stage_.inspect(std::vector(tensors_.size(), Extents{0}));
   if (auto defect = stage_.inspect(referee_->samples())) return defect;
   for (const size_t output : stage_.outputs()) {
     if (auto defect = check_values(output, plan)) return defect;
@@ -98,6 +115,7 @@ std::optional<Defect> Examiner::check_values(size_t output, const Plan& plan) {
     return std::nullopt;
   }
   engine.is_conclusive = engine.is_conclusive || comparison.is_conclusive;
+  engine.worst_ratio = std::max(engine.worst_ratio, comparison.worst_ratio);
   if (comparison.wrong_count > 0)
     return wrong_values(output, bound, referee_->expected(output, plan.numerics), readout.values,
                         comparison);
@@ -169,7 +187,7 @@ std::string Examiner::diagnose(const Plan& plan) {
 }
 
 bool Examiner::must_be_exact(const Plan& plan) {
-  return data_.is_integral && std::ranges::all_of(stage_.outputs(), [&](size_t output) {
+  return referee_ && data_.is_integral && std::ranges::all_of(stage_.outputs(), [&](size_t output) {
            const Bound bound = bound_of(output, plan);
            const auto is_exact = [&](const Due& due) { return bound.tolerance(due) == 0; };
            const Expected& expected = referee_->expected(output, plan.numerics);

@@ -40,7 +40,7 @@ class Examiner {
   Data data_;
   std::vector<Arithmetic> arithmetic_;  ///< indexed like the tensors
   double beta_;
-  std::unique_ptr<Referee> referee_;
+  std::unique_ptr<Referee> referee_;  ///< null where the reference would take too long
   Stage stage_;
   bool has_diagnosed_ = false;
 };

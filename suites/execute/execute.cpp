@@ -51,13 +51,16 @@ int64_t footprint_of(const Case& subject) {
 /// Every engine runs. Its further knob settings run until the tensors read back add up to this.
 constexpr int64_t readback_budget = int64_t{1} << 30;
 
-std::vector<Plan> choose_plans(const Case& subject, std::vector<Plan> plans, Outcome& outcome) {
+std::vector<Plan> choose_plans(const Rig& rig, const Case& subject, std::vector<Plan> plans,
+                               Outcome& outcome) {
   if (subject.word("engine") == "first") plans.resize(1);
   int64_t further_settings = readback_budget / footprint_of(subject);
   std::set<std::string> families;
   std::vector<Plan> chosen;
   for (Plan& plan : plans) {
-    if (families.insert(engine_family(plan.name)).second || further_settings-- > 0) {
+    if (std::ranges::count(rig.settings.left_out_engines, engine_family(plan.name)) > 0) {
+      outcome.engines[plan.outcome].skipped = "it failed in an earlier try";
+    } else if (families.insert(engine_family(plan.name)).second || further_settings-- > 0) {
       chosen.push_back(std::move(plan));
     } else {
       outcome.engines[plan.outcome].skipped = "the tensors are too large to try every knob setting";
@@ -69,11 +72,15 @@ std::vector<Plan> choose_plans(const Case& subject, std::vector<Plan> plans, Out
 }  // namespace
 
 void check_budget(const Rig& rig, const Case& subject) {
-  if (footprint_of(subject) > rig.settings.memory_budget)
-    throw Skipped{"the tensors are over the memory budget (--memory)"};
-  const double limit =
-      rig.settings.work_limit > 0 ? rig.settings.work_limit : rig.target.work_limit();
-  if (naive_work(subject) > limit) throw Skipped{"the arithmetic is over the work budget (--work)"};
+  const ExecuteSettings& settings = rig.settings;
+  if (settings.has_memory_budget() && footprint_of(subject) > settings.memory_budget)
+    throw Skipped{over_memory_reason};
+  if (!settings.has_memory_budget() && footprint_of(subject) > rig.target.device().free_bytes())
+    throw Skipped{over_device_reason};
+  const double usual = settings.is_own_case ? rig.target.own_work_limit() : rig.target.work_limit();
+  if (naive_work(subject) > (settings.work_limit > 0 ? settings.work_limit : usual))
+    throw Skipped{over_work_reason};
+
   if (subject.word("type") == "i8" && subject.op().oracle()->formula(subject))
     throw Skipped{"the reference has i8 for plain convolution only"};
 }
@@ -98,7 +105,10 @@ void launch_illegal(const Rig& rig, const Case& subject, const Plan& plan, Outco
 
 void execute(const Rig& rig, const Case& subject, const std::vector<Plan>& offered,
              Outcome& outcome) {
-  const std::vector<Plan> plans = choose_plans(subject, offered, outcome);
+  const std::vector<Plan> plans = choose_plans(rig, subject, offered, outcome);
+  if (plans.empty()) return;
+  // The slowest engine may need this long for a large case, and is not hung for that.
+  rig.calls.witness().allow(naive_work(subject) / rig.target.work_limit());
   if (!rig.settings.checks_results) {
     only_time(rig, subject, plans.front(), outcome);
     return;

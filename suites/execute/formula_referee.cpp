@@ -8,8 +8,6 @@
 namespace dnnfuzz {
 namespace {
 
-/// Operations on bounded numbers: this many take the oracle a second or two.
-constexpr double work_limit = 2e8;
 constexpr int64_t whole_element_limit = int64_t{8} << 20;
 
 class FormulaReferee : public Referee {
@@ -21,11 +19,14 @@ class FormulaReferee : public Referee {
         data_(data),
         read_(make_reader(tensors, data)),
         formula_(*subject.op().oracle()->formula(subject)),
+        work_limit_(formula_work_limit * static_cast<double>(rig.settings.reference_scale())),
         samples_(tensors.size()) {
-    if (formula_.group_work > work_limit)
+    if (data.lacks_forward_pass)
+      throw Skipped{"the forward pass behind its inputs is too large for the reference"};
+    if (formula_.group_work > work_limit_)
       throw Skipped{"one output element sums too many terms for the reference"};
     is_sampled_ =
-        formula_.work() > work_limit || std::ranges::any_of(tensors, [](const Tensor& tensor) {
+        formula_.work() > work_limit_ || std::ranges::any_of(tensors, [](const Tensor& tensor) {
           return tensor.role == Role::output && tensor.elements() > whole_element_limit;
         });
     for (size_t place = 0; is_sampled_ && place < tensors.size(); ++place) {
@@ -81,7 +82,7 @@ class FormulaReferee : public Referee {
   /// Counts from the end, where a tile's remainder and an overflowing index show.
   void sample(size_t output) {
     const Extents all = choose_samples(tensors_[output], 1024);
-    const auto affordable = static_cast<int64_t>(work_limit / formula_.group_work);
+    const auto affordable = static_cast<int64_t>(work_limit_ / formula_.group_work);
     const int64_t gap = divide_up(std::ssize(all), affordable);
     for (int64_t place = (std::ssize(all) - 1) % gap; place < std::ssize(all); place += gap)
       samples_[output].push_back(all[to_size(place)]);
@@ -119,6 +120,7 @@ class FormulaReferee : public Referee {
   const Data& data_;
   ElementReader read_;
   Formula formula_;
+  double work_limit_;
   bool is_sampled_ = false;
   std::vector<Extents> samples_;
   std::map<Key, std::vector<Expected>> answers_;

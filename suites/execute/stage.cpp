@@ -4,6 +4,8 @@ namespace dnnfuzz {
 namespace {
 
 constexpr int64_t warm_up_runs = 3;
+constexpr double sample_seconds = 1e-3;
+constexpr double most_launches = 32;
 
 /// An ordinary number, and no small integer, in every floating-point type.
 constexpr std::byte ordinary_byte{0x3D};
@@ -22,8 +24,11 @@ Stage::Stage(const Rig& rig, const Tensors& tensors, const Data& data, int64_t f
 }
 
 void Stage::bind(const Plan& plan) {
-  if (plan.workspace_bytes < 0 || plan.workspace_bytes / 8 > rig_.settings.memory_budget)
-    throw Skipped{"the workspace is over the memory budget (--memory)"};
+  const int64_t budget = rig_.settings.has_memory_budget()
+                             ? saturating_multiply(rig_.settings.memory_budget, 8)
+                             : rig_.target.device().free_bytes();
+  if (plan.workspace_bytes < 0 || plan.workspace_bytes > budget)
+    throw Skipped{over_workspace_reason};
   pin_ = "engine=" + plan.name;
   rig_.calls.witness().focus(pin_);
   workspace_.reset();
@@ -49,12 +54,18 @@ double Stage::launch(Prefill prefill) {
   return rig_.target.device().timed(launch_);
 }
 
+/// On an idle stream, a short kernel's time would be mostly that of the host's dispatch. Launches
+/// that follow each other hide that behind the kernel before.
 std::vector<double> Stage::time(int64_t runs) {
+  Device& device = rig_.target.device();
+  double once = 0;
+  for (int64_t run = 0; run < warm_up_runs; ++run) once = device.timed(launch_);
+  const double launches = std::clamp(std::floor(sample_seconds / once), 1.0, most_launches);
+  const auto launch_many = [&] {
+    for (auto left = static_cast<int64_t>(launches); left > 0; --left) launch_();
+  };
   std::vector<double> seconds;
-  for (int64_t run = -warm_up_runs; run < runs; ++run) {
-    const double taken = rig_.target.device().timed(launch_);
-    if (run >= 0) seconds.push_back(taken);
-  }
+  for (int64_t run = 0; run < runs; ++run) seconds.push_back(device.timed(launch_many) / launches);
   return seconds;
 }
 

@@ -61,7 +61,7 @@ SumReferee::SumReferee(const Rig& rig, const Case& subject, const Tensors& tenso
       samples_(tensors.size()),
       expected_(tensors.size()) {
   const int64_t terms = subject.op().oracle()->terms(subject);
-  if (is_sampled_ && terms > term_limit)
+  if (is_sampled_ && terms > term_limit * rig.settings.reference_scale())
     throw Skipped{"one output element sums too many terms for the reference"};
   for (size_t place = 0; is_sampled_ && place < tensors.size(); ++place) {
     if (tensors[place].role == Role::output)

@@ -3,6 +3,7 @@
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reports/render/report.h"
+#include "suites/harness/accounting.h"
 #include "suites/harness/fuzzing.h"
 #include "suites/harness/kept_cases.h"
 #include "suites/harness/known_check.h"
@@ -42,7 +43,9 @@ void finish(const Campaign& campaign, Ledger& ledger) {
   if (complaint.empty() && campaign.has_triage)
     complaint = attempt(look_into_faults, facts.triage_seconds);
   ledger.put(facts);
-  facts.shortfall = shortfall_of(read_run(campaign.folder));
+  Run run = read_run(campaign.folder);
+  facts.account = run.facts.account = account_of(campaign, run);
+  facts.shortfall = run.find_shortfall();
   facts.ending = campaign.stop() ? "interrupted" : "complete";
   if (!complaint.empty()) facts.ending = complaint;
   ledger.put(facts);
@@ -50,12 +53,14 @@ void finish(const Campaign& campaign, Ledger& ledger) {
 
 }  // namespace
 
-std::string shortfall_of(const Run& run) {
-  if (const Tier tier = run.facts.assignment.required_tier; run.tested(tier) == 0)
-    return "no case was tested at the " + name_of(tier) + " tier; the summary says why";
-  if (run.reasons(Verdict::skipped)[device_is_full] > run.tested(Tier::execute))
-    return "most cases found the device's memory taken by other processes";
-  return "";
+WorkerOptions Campaign::worker_for(const Result& result, int64_t device) const {
+  WorkerOptions options = worker_on(device);
+  options.settings.is_own_case = result.index < 0 ? own_cases > 0 : result.index < own_cases;
+  return options;
+}
+
+bool Campaign::excuses(const Result& result) const {
+  return !facts.fails_on_known && find_known_issue(known, result, facts.environment) != nullptr;
 }
 
 WorkerOptions Campaign::worker_on(int64_t device) const {

@@ -20,6 +20,7 @@ struct Campaign {
   std::filesystem::path folder;
   RunFacts facts;
   int64_t cases = largest_int64;  ///< over all shards
+  int64_t own_cases = 0;          ///< the first so many are the user's, and each is owed an answer
   double seconds = std::numeric_limits<double>::infinity();
   /// Shared by all findings. By default half of the time spent fuzzing, and a minute at least.
   std::optional<double> triage_seconds;
@@ -40,10 +41,11 @@ struct Campaign {
     return devices[to_size(lane) % devices.size()];
   }
   [[nodiscard]] WorkerOptions worker_on(int64_t device) const;
+  /// With the budgets under which that result came about.
+  [[nodiscard]] WorkerOptions worker_for(const Result& result, int64_t device) const;
+  /// Whether a known issue covers the fault, so that it cannot fail this run.
+  [[nodiscard]] bool excuses(const Result& result) const;
 };
-
-/// Why the run tested too little to be green: nothing, or nothing at the tier it was there for.
-std::string shortfall_of(const Run& run);
 
 /// Writes the folder, whatever ends the run; `facts.ending` of the result says what did.
 /// Throws InputError, and EnvironmentError when the folder cannot be written.

@@ -27,6 +27,9 @@ struct Activity {
   std::atomic<uint64_t> ticks;  ///< rises as each call begins and ends
   std::atomic<bool> is_in_call;
   std::atomic<bool> is_in_reference;
+  std::atomic<size_t> finished;     ///< cases of the job in hand
+  std::atomic<double> allowance;    ///< seconds that a call may take beyond the timeout
+  std::atomic<int64_t> held_bytes;  ///< of the case's buffers
   Tier tier;
   FixedText<96> function;
   FixedText<96> subject;

@@ -56,6 +56,10 @@ Job Dealer::next_job(int64_t size, const Stop& stop) {
   }
   if (steering_) size = std::clamp<int64_t>(steering_distance / (2 * campaign_.jobs), 1, size);
   while (std::ssize(job.indexes) < size && next_ < total_) {
+    // A job has one budget, and a user's own cases have another than drawn ones.
+    const bool is_own = campaign_.shard.case_at(next_) < campaign_.own_cases;
+    if (!job.indexes.empty() && is_own != job.settings.is_own_case) break;
+    job.settings.is_own_case = is_own;
     if (!steering_ || can_steer()) {
       deal_next(job);
     } else if (job.indexes.empty() && !stop()) {

@@ -7,9 +7,13 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <fstream>
+#include <sstream>
 #include <thread>
 
 #include "reference/core/errors.h"
+#include "reference/core/stopwatch.h"
+#include "reference/core/text.h"
 
 namespace dnnfuzz {
 namespace {
@@ -30,9 +34,51 @@ int open_lock(const std::string& name) {
   return descriptor;
 }
 
+struct Holder {
+  std::string name = "another process";
+  bool is_stopped = false;
+};
+
+/// Nameless where it is in another container.
+Holder holder_of(int descriptor) {
+  struct stat file{};
+  fstat(descriptor, &file);
+  Holder holder;
+  std::ifstream locks("/proc/locks");
+  for (std::string line; std::getline(locks, line) && !holder.is_stopped;) {
+    std::string number, kind, advice, access, id, place;
+    std::istringstream(line) >> number >> kind >> advice >> access >> id >> place;
+    if (kind != "FLOCK" || !place.ends_with(fmt::format(":{}", file.st_ino))) continue;
+    std::string status;
+    std::getline(std::ifstream("/proc/" + id + "/stat"), status);
+    const size_t end = status.rfind(')');
+    if (end != std::string::npos)
+      holder = {"process " + status.substr(0, end + 1),
+                lower_case(status.substr(end + 2, 1)) == "t"};
+  }
+  return holder;
+}
+
+/// One case holds the lock, and the largest take minutes. A stopped holder will never let go.
 void wait_for(int descriptor, int kind, const std::function<bool()>& stop) {
-  while (flock(descriptor, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK && !stop())
+  constexpr double seconds_between_looks = 10;
+  constexpr int most_looks = 360;
+  int looks = 0;
+  int stopped_looks = 0;
+  for (Stopwatch since_look;
+       flock(descriptor, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK && !stop();) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (since_look.seconds() < seconds_between_looks) continue;
+    since_look = {};
+    const Holder holder = holder_of(descriptor);
+    stopped_looks = holder.is_stopped ? stopped_looks + 1 : 0;
+    if (++looks == 1)
+      fmt::print(stderr, "Waiting for the GPU's lock, which {} holds\n", holder.name);
+    if (stopped_looks == 2 || looks == most_looks)
+      throw EnvironmentError(
+          fmt::format("the GPU's lock is held by {}, which {}; let it go on, or end it",
+                      holder.name, holder.is_stopped ? "is stopped" : "has kept it for an hour"));
+  }
 }
 
 }  // namespace
@@ -42,9 +88,15 @@ DeviceTurn::DeviceTurn(const std::string& device_id, bool is_timed,
   if (device_id.empty()) return;
   // Whoever waits holds the gate shut, or checks that overlap could keep a timing out for ever.
   const int gate = open_lock(device_id + ".gate");
-  descriptor_ = open_lock(device_id + ".lock");
-  wait_for(gate, LOCK_EX, stop);
-  wait_for(descriptor_, is_timed ? LOCK_EX : LOCK_SH, stop);
+  try {
+    descriptor_ = open_lock(device_id + ".lock");
+    wait_for(gate, LOCK_EX, stop);
+    wait_for(descriptor_, is_timed ? LOCK_EX : LOCK_SH, stop);
+  } catch (const EnvironmentError&) {
+    close(gate);
+    if (descriptor_ >= 0) close(descriptor_);
+    throw;
+  }
   close(gate);
 }
 

@@ -36,6 +36,17 @@ std::optional<Case> vary(const Case& subject, const Field& field, const Value& v
   }
 }
 
+/// A case of few elements can come out right by what its data happens to be.
+bool is_cured_by_luck(const Case& shrunk, const Field& field, const Value& cure,
+                      const ShrinkGoal& goal) {
+  return shrunk.has("seed") && std::ranges::any_of(Extents{1, 2, 3}, [&](int64_t step) {
+           return goal.still_fails(Case(shrunk)
+                                       .set(field.name, cure)
+                                       .set("seed", shrunk.integer("seed") ^ step)
+                                       .normalize());
+         });
+}
+
 /// At their defaults, per-tensor fields repeat `layout`, and these are no part of the problem.
 bool is_worth_varying(const Case& subject, const Field& field) {
   const Words settings{"api", "seed", "replicas", "relayout", "heuristic", "compile", "unchecked"};
@@ -66,7 +77,26 @@ std::vector<FieldNote> explain_fields(const Case& subject, const ShrinkGoal& goa
   return notes;
 }
 
-bool is_ordinary(const Case& subject) {
+std::optional<Uncured> find_uncured(const Case& original, const Case& shrunk,
+                                    const std::vector<FieldNote>& notes, const ShrinkGoal& goal) {
+  for (const FieldNote& note : notes) {
+    const Field& field = shrunk.field(note.setting.substr(0, note.setting.find('=')));
+    // These choose how a case is tried, and not what it asks for.
+    if (std::ranges::count(Words{"data", "seed", "engine", "heuristic", "compile"}, field.name) > 0)
+      continue;
+    const Value usual = Case(shrunk).reset(field.name).value(field.name);
+    for (const Value& value : variations_of(shrunk, field)) {
+      if (std::ranges::count(note.cures, value_text(value)) == 0) continue;
+      const std::optional<Case> changed = vary(original, field, value == usual ? Value{} : value);
+      if (changed && !goal.is_out_of_time() && goal.still_fails(*changed) &&
+          !is_cured_by_luck(shrunk, field, value, goal))
+        return Uncured{*changed, field.name};
+    }
+  }
+  return std::nullopt;
+}
+
+bool has_ordinary_sizes(const Case& subject) {
   for (const Field& field : subject.op().fields()) {
     const Value value = subject.value(field.name);
     if (field.kind == FieldKind::integer && field.name != "seed" &&
@@ -77,9 +107,12 @@ bool is_ordinary(const Case& subject) {
       return false;
   }
   const Tensors tensors = subject.op().tensors(subject);
-  return expectation_of(subject).broken.empty() &&
-         std::ranges::all_of(tensors,
+  return std::ranges::all_of(tensors,
                              [](const Tensor& tensor) { return tensor.bytes() <= largest_int32; });
+}
+
+bool is_ordinary(const Case& subject) {
+  return has_ordinary_sizes(subject) && expectation_of(subject).broken.empty();
 }
 
 }  // namespace dnnfuzz

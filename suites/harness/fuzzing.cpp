@@ -1,6 +1,8 @@
 #include "suites/harness/fuzzing.h"
 
+#include "reference/ops/parse.h"
 #include "suites/harness/dealer.h"
+#include "suites/harness/investigate.h"
 #include "suites/harness/lanes.h"
 #include "suites/harness/repro.h"
 
@@ -11,26 +13,8 @@ namespace {
 constexpr double batch_seconds = 0.05;
 constexpr int64_t largest_batch = 1024;
 
-/// How long one call may take before its case is set aside. On a slow machine a new worker's first
-/// calls, which load the library's kernels, take longer than that, and no worker would ever get
-/// past them. So slow cases that follow each other closely earn more.
-class Patience {
- public:
-  [[nodiscard]] double seconds() const { return seconds_; }
-
-  void note(const Result& result) {
-    if (!result.is_set_aside) {
-      ++since_slow_;
-      return;
-    }
-    seconds_ = since_slow_ < 20 ? 2 * seconds_ : patience_seconds;
-    since_slow_ = 0;
-  }
-
- private:
-  double seconds_ = patience_seconds;
-  int64_t since_slow_ = 0;
-};
+/// The engines that one case is tried without, one more each time.
+constexpr size_t most_left_out = 4;
 
 class Fuzzing {
  public:
@@ -38,39 +22,73 @@ class Fuzzing {
       : campaign_(campaign),
         ledger_(ledger),
         dealer_(campaign, ledger),
-        done_before_(ledger.cases()),
-        listed_(CaseStream(campaign.worker.setup.recipe).corpus_size()) {}
+        done_before_(ledger.cases()) {}
 
   void run() {
     run_lanes(
-        std::min(campaign_.jobs, dealer_.total()),
-        [this] { return campaign_.stop() || seconds() >= campaign_.seconds; },
+        std::min(campaign_.jobs, dealer_.total()), campaign_.stop,
         [this](int64_t lane, const Stop& stop) { run_lane(lane, stop); }, [this] { tick(); });
   }
 
  private:
   [[nodiscard]] double seconds() const { return campaign_.facts.seconds + clock_.seconds(); }
 
-  /// Cases that a user listed are each owed an answer; drawn ones must not hold up the rest.
-  [[nodiscard]] bool is_listed(const Job& job) const { return job.indexes.front() < listed_; }
+  [[nodiscard]] bool is_time_up() const { return seconds() >= campaign_.seconds; }
+
+  /// A slow case gets the whole timeout, unless its answer cannot change the run's.
+  [[nodiscard]] bool may_set_aside(const Result& slow) const {
+    return campaign_.excuses(slow) || ledger_.unlisted(slow.signature) >= recurring;
+  }
+
+  /// A case has one result, so an engine that is known to fail, or that ends the worker, hides the
+  /// faults of the others. They get a try without it.
+  void look_past(Result result, Worker& worker, Job job) {
+    job.indexes.clear();
+    job.lines = {result.line};
+    Words& left_out = job.settings.left_out_engines;
+    const auto hides_others = [&] {
+      return is_finding(result.verdict) && result.tier == Tier::execute && !result.pin.empty() &&
+             !parse_case(result.line).named_engine() &&
+             (campaign_.excuses(result) ||
+              (result.signature.engine.empty() && ledger_.unlisted(result.signature) <= recurring));
+    };
+    while (left_out.size() < most_left_out && result.verdict != Verdict::hang && hides_others()) {
+      left_out.push_back(engine_family(result.pin.substr(result.pin.find('=') + 1)));
+      std::vector<Result> later;
+      worker.run(job, later);
+      if (later.empty() || !is_finding(later.front().verdict)) return;
+      result = later.front();
+      Case pinned = parse_case(result.line);
+      if (!result.pin.empty()) apply_setting(pinned, result.pin);
+      later.front().line = pinned.normalize().line();
+      if (!campaign_.excuses(result) && ledger_.add_if_new(later.front()))
+        ledger_.put(unexamined(later.front(), campaign_.replay_prefix));
+    }
+  }
 
   void run_lane(int64_t lane, const Stop& stop) {
-    Worker worker(campaign_.worker_on(campaign_.device_of(lane)), stop);
-    Patience patience;
-    for (int64_t size = 1; !stop();) {
-      const Job job = dealer_.next_job(size, stop);
+    WorkerOptions options = campaign_.worker_on(campaign_.device_of(lane));
+    options.may_set_aside = [this](const Result& slow) { return may_set_aside(slow); };
+    options.is_time_up = [this] { return is_time_up(); };
+    Worker worker(options, stop);
+    const Stop is_over = [&] { return stop() || is_time_up(); };
+    for (int64_t size = 1; !is_over();) {
+      const Job job = dealer_.next_job(size, is_over);
       if (job.indexes.empty()) return;
       const Stopwatch stopwatch;
       std::vector<Result> results;
       try {
-        worker.run(job, results, is_listed(job) ? 0 : patience.seconds());
+        worker.run(job, results, job.settings.is_own_case ? 0 : patience_seconds);
       } catch (...) {
         ledger_.add(results);
         throw;
       }
       ledger_.add(results);
       dealer_.learn(results);
-      for (const Result& result : results) patience.note(result);
+      for (const Result& result : results) {
+        if (is_finding(result.verdict)) look_past(result, worker, job);
+      }
+
       size = stopwatch.seconds() < batch_seconds ? std::min(largest_batch, 2 * size)
                                                  : std::max<int64_t>(1, size / 2);
     }
@@ -89,7 +107,7 @@ class Fuzzing {
   Ledger& ledger_;
   Dealer dealer_;
   int64_t done_before_;
-  int64_t listed_;
+
   Stopwatch clock_;
 };
 

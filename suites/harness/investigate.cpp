@@ -20,20 +20,27 @@ namespace {
 
 constexpr int64_t rate_tries = 20;
 constexpr int64_t fresh_tries = 3;
+/// A try that does not crash costs no process, so a rare crash gets many.
+constexpr int64_t crash_tries = 200;
 
 class Investigation {
  public:
   Investigation(const Inquiry& inquiry, const Result& example)
       : inquiry_(inquiry),
-        worker_(inquiry.worker, inquiry.stop),
+        is_known_(inquiry.is_known(example)),
+        was_known_(is_known_),
+        stop_(
+            [this] { return inquiry_.stop() || (was_known_ && is_known_ && inquiry_.is_late()); }),
+        worker_(inquiry.worker, stop_),
         subject_(parse_case(example.line)),
+
         latest_(example),
         finding_(unexamined(example, inquiry.replay_prefix)) {}
 
   Finding conduct(const Words& earlier, bool is_confirmed) {
     finding_.hits = finding_.tries = is_confirmed ? 1 : 0;
     if (!confirm() && !confirm_after(earlier)) {
-      if (!inquiry_.stop())
+      if (!stop_())
         finding_.doubt = fmt::format(
             "it did not show again in {} replays, nor after the cases before it", finding_.tries);
       return finding_;
@@ -42,10 +49,14 @@ class Investigation {
     clock_ = {};
     shrink_earlier_cases();
     pin();
+    const Case original = subject_;
+
     const std::vector<Case> retreats = shrink_case();
-    write_up();
+    describe_case();
+    if (!(was_known_ && is_known_) && !is_hang()) look_for_second_fault(original);
+    write_folder();
     for (const Case& larger : retreats) {
-      if (finding_.doubt.empty() || inquiry_.stop()) break;
+      if (finding_.doubt.empty() || stop_()) break;
       retreat_to(larger);
     }
     return finding_;
@@ -85,10 +96,11 @@ class Investigation {
   /// One hit is enough where each try costs a process or a timeout; otherwise the rate is measured.
   bool confirm() {
     const Stopwatch stopwatch;
-    while (finding_.tries < rate_tries && !inquiry_.stop()) {
-      const bool is_dear =
-          finding_.signature.verdict == Verdict::crash || is_hang() || stopwatch.seconds() > 5;
-      if (is_dear && (finding_.hits > 0 || finding_.tries >= (is_hang() ? 1 : fresh_tries))) break;
+    const bool ends_worker = finding_.signature.verdict == Verdict::crash;
+    while (finding_.tries < (ends_worker ? crash_tries : rate_tries) && !stop_()) {
+      const bool is_slow = is_hang() || stopwatch.seconds() > 5;
+      if (finding_.hits > 0 && (is_slow || ends_worker)) break;
+      if (is_slow && finding_.tries >= (is_hang() ? 1 : fresh_tries)) break;
       if (finding_.hits == 0 && finding_.tries < fresh_tries) worker_.retire();
       ++finding_.tries;
       if (shows(subject_, 0)) ++finding_.hits;
@@ -151,7 +163,7 @@ class Investigation {
   }
 
   [[nodiscard]] bool is_out_of_time(double share) const {
-    return inquiry_.stop() || clock_.seconds() > inquiry_.seconds * share;
+    return stop_() || clock_.seconds() > inquiry_.seconds * share;
   }
 
   ShrinkGoal goal(double share_of_time) {
@@ -168,6 +180,11 @@ class Investigation {
   /// candidate from which only whole fields were taken.
   std::vector<Shrunk> shrink_candidates() {
     ShrinkGoal wanted = goal(is_hang() ? 0.6 : 0.85);
+    wanted.still_fails = [this, fails = wanted.still_fails](const Case& candidate) {
+      if (!fails(candidate)) return false;
+      is_known_ = is_known_ && inquiry_.is_known(latest_);
+      return true;
+    };
     if (!is_hang()) return {shrink(subject_, wanted)};
     wanted.moves = Moves::resets;
     Shrunk coarse = shrink(subject_, wanted);
@@ -184,6 +201,7 @@ class Investigation {
       if (shrunk.path.back() == confirmed) return shrunk;
       if (!fails(shrunk.path.back(), 0)) continue;
       finding_.detail = latest_.detail;
+      is_known_ = inquiry_.is_known(latest_);
       return shrunk;
     }
     return std::nullopt;
@@ -218,15 +236,61 @@ class Investigation {
     finding_.folder.clear();
     finding_.repro_outcome.clear();
     finding_.pictures.clear();
-    write_up();
+    describe_case();
+    write_folder();
   }
 
-  void write_up() {
+  void describe_case() {
     finding_.line = subject_.line();
     finding_.is_ordinary = is_ordinary(subject_);
     finding_.replay = inquiry_.replay_prefix + " " + shell_quote(finding_.line);
-    if (!is_hang()) finding_.fields = explain_fields(subject_, goal(1));
-    write_folder();
+    if (!is_hang()) finding_.fields = explain_fields(subject_, verdict_goal());
+  }
+
+  /// Whether a new case is excused by what it shrank to is a verdict, and so is never cut short.
+  ShrinkGoal verdict_goal() {
+    ShrinkGoal wanted = goal(1);
+    if (is_known_ && !was_known_) wanted.is_out_of_time = inquiry_.stop;
+    return wanted;
+  }
+
+  /// Shrinking can slide from one fault into another of the same signature. Where what cures the
+  /// shrunk case does not cure the original, that is shrunk again with the cure held in place.
+  void look_for_second_fault(const Case& original) {
+    const std::optional<Uncured> uncured =
+        find_uncured(original, subject_, finding_.fields, verdict_goal());
+    const std::optional<Shrunk> second = uncured ? shrink_uncured(*uncured) : std::nullopt;
+    if (!second) return;
+    finding_.other_line = second->path.back().line();
+    other_detail_ = latest_.detail;
+    if (!is_known_ || inquiry_.is_known(latest_)) return;
+    is_known_ = false;
+    finding_.other_line = std::exchange(subject_, second->path.back()).line();
+    std::swap(finding_.detail, other_detail_);
+    finding_.is_minimal = second->is_minimal;
+    describe_case();
+  }
+
+  std::optional<Shrunk> shrink_uncured(const Uncured& uncured) {
+    ShrinkGoal wanted = goal(1.25);
+    wanted.still_fails = [&uncured, fails = wanted.still_fails](const Case& candidate) {
+      const std::string& field = uncured.field;
+      const bool holds_cure = uncured.subject.is_set(field)
+                                  ? candidate.value(field) == uncured.subject.value(field)
+                                  : !candidate.is_set(field);
+      return holds_cure && fails(candidate);
+    };
+    Shrunk shrunk = shrink(uncured.subject, wanted);
+    worker_.retire();
+    return shrunk.path.back() != subject_ && fails(shrunk.path.back(), 0) ? std::optional(shrunk)
+                                                                          : std::nullopt;
+  }
+
+  void write_second_repro(const std::filesystem::path& folder) {
+    Finding second = finding_;
+    second.line = second.original = finding_.other_line;
+    second.detail = other_detail_;
+    write_repro(inquiry_.worker, stop_, folder, second);
   }
 
   void write_folder() {
@@ -236,13 +300,14 @@ class Investigation {
     worker_.retire();
     if (!finding_.earlier.empty())
       finding_.replay = inquiry_.replay_prefix + " " + shell_quote((folder / "case.txt").string());
-    if (!write_repro(inquiry_.worker, inquiry_.stop, folder, finding_)) {
-      if (!inquiry_.stop()) finding_.doubt = "it did not show again while its calls were recorded";
+    if (!write_repro(inquiry_.worker, stop_, folder, finding_)) {
+      if (!stop_()) finding_.doubt = "it did not show again while its calls were recorded";
       return;
     }
     finding_.folder = name;
-    if (finding_.doubt.empty())
-      finding_.workaround = find_workaround(inquiry_.worker, inquiry_.stop, environment, finding_);
+    if (!finding_.other_line.empty() && !inquiry_.is_late()) write_second_repro(folder / "also");
+    if (finding_.doubt.empty() && !inquiry_.is_late())
+      finding_.workaround = find_workaround(inquiry_.worker, stop_, environment, finding_);
     // An earlier example with this signature may have left one.
     std::filesystem::remove(folder / "errata.json");
     write_errata({finding_}, environment, folder);
@@ -251,11 +316,16 @@ class Investigation {
   }
 
   const Inquiry& inquiry_;
+  bool is_known_;   ///< of the case that now stands for the fault
+  bool was_known_;  ///< of the example
+  Stop stop_;
   Worker worker_;
   Case subject_;
   std::optional<Case> unpinned_;
   std::string pinned_field_;
+
   Result latest_;
+  std::string other_detail_;
   Finding finding_;
   std::map<std::string, bool> answers_;
   bool distrusts_used_workers_ = false;
@@ -270,6 +340,7 @@ Finding unexamined(const Result& example, const std::string& replay_prefix) {
   finding.original = finding.line = example.line;
   finding.detail = example.detail;
   finding.tier = example.tier;
+  finding.device = example.device;
   finding.doubt = "the run ended before it was tried again";
   finding.replay = replay_prefix + " " + shell_quote(example.line);
   return finding;
@@ -277,7 +348,15 @@ Finding unexamined(const Result& example, const std::string& replay_prefix) {
 
 Finding investigate(const Inquiry& inquiry, const Result& example, const Words& earlier,
                     bool is_confirmed) {
-  return Investigation(inquiry, example).conduct(earlier, is_confirmed);
+  Finding finding = Investigation(inquiry, example).conduct(earlier, is_confirmed);
+  if (finding.doubt.empty() || inquiry.sightings < recurring) return finding;
+  // Each crash took a worker of its own, so they confirm each other.
+  finding.is_open = finding.signature.verdict != Verdict::crash || inquiry.stop();
+  if (!finding.is_open) {
+    finding.detail += fmt::format(" {} separate workers died in this way, but {}.",
+                                  inquiry.sightings, std::exchange(finding.doubt, ""));
+  }
+  return finding;
 }
 
 }  // namespace dnnfuzz

@@ -20,6 +20,10 @@ struct Inquiry {
   std::function<bool(const Words& lines, const Result&)> counts = [](const Words&, const Result&) {
     return true;
   };
+  int64_t sightings = 1;  ///< cases that have failed in this way, and that no known issue covers
+  std::function<bool(const Result&)> is_known = [](const Result&) { return false; };
+  /// From then on, a known fault gets no more work, and a new one only what it needs to count.
+  Stop is_late = never;
 };
 
 /// A finding that nobody has looked into, and which therefore does not count yet.

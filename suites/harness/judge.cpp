@@ -83,6 +83,11 @@ class Judge {
       }
       if (engine.was_run && result.engines_run++ == 0)
         result.run_seconds = engine.run_seconds.front();
+      if (engine.was_run) {
+        result.checks.push_back({engine_family(engine.name),
+                                 !engine.is_conclusive && !engine.defect,
+                                 engine.defect ? 0 : engine.worst_ratio});
+      }
       if (engine.run_seconds.size() > 1)
         result.timings.push_back({engine.name, engine.run_seconds});
     }
@@ -190,7 +195,7 @@ class Judge {
     if (outcome_.tier >= rule.due && (!outcome_.awaits_launch || rule.due == Tier::descriptor)) {
       conclude(Verdict::lenient, "accepted in spite of " + result.rule);
     } else {
-      conclude(Verdict::inconclusive, "the calls that must refuse it belong to a deeper tier");
+      conclude(Verdict::inconclusive, deeper_tier_reason);
     }
   }
 
@@ -204,6 +209,9 @@ class Judge {
           outcome_.engines,
           [&](const EngineOutcome& engine) { return engine.was_planned && skip_for(engine); });
       if (!is_skipped) conclude(Verdict::unsupported, "no engine takes these pointers");
+    } else if (!outcome_.why_no_reference.empty()) {
+      conclude(Verdict::inconclusive,
+               outcome_.why_no_reference + "; memory and repeatability were checked");
     } else if (std::ranges::none_of(outcome_.engines, &EngineOutcome::is_conclusive)) {
       conclude(Verdict::inconclusive,
                "no bound on these values is tight enough to fail; memory and repeatability were "

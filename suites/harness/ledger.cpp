@@ -1,17 +1,10 @@
 #include "suites/harness/ledger.h"
 
-#include "generators/shrink/moves.h"
-#include "reference/ops/parse.h"
 #include "reports/store/results.h"
-#include "suites/harness/judge.h"
 #include "suites/harness/worker.h"
 
 namespace dnnfuzz {
 namespace {
-
-bool is_simpler(const Result& left, const Result& right) {
-  return complexity_of(parse_case(left.line)) < complexity_of(parse_case(right.line));
-}
 
 /// A cheap order, since a common fault comes thousands of times a second.
 bool is_shorter(const Result& left, const Result& right) {
@@ -19,21 +12,15 @@ bool is_shorter(const Result& left, const Result& right) {
                                                : left.line.size() < right.line.size();
 }
 
-/// The larger a slow case is, the likelier that it never ends.
-bool is_larger(const Result& left, const Result& right) { return is_simpler(right, left); }
-
 }  // namespace
 
 Ledger::Ledger(const std::filesystem::path& folder, const RunFacts& facts, const KnownIssues& known,
                bool is_resumed)
     : facts_(facts),
       store_(is_resumed ? Store(folder) : Store(folder, facts)),
-      faults_(is_shorter,
-              [known, environment = facts.environment](const Result& result) {
-                return find_known_issue(known, result.signature.text(), parse_case(result.line),
-                                        environment) != nullptr;
-              }),
-      slow_calls_(is_larger) {
+      faults_(is_shorter, [known, environment = facts.environment](const Result& result) {
+        return find_known_issue(known, result, environment) != nullptr;
+      }) {
   if (is_resumed) restore(folder);
 }
 
@@ -52,9 +39,6 @@ void Ledger::restore(const std::filesystem::path& folder) {
       store_.restore_circumstances(*result);
       faults_.add(*result);
     }
-    if (!result->is_set_aside) continue;
-    result->signature = hang_signature(parse_case(result->line), *result, facts_.environment);
-    slow_calls_.add(*result);
   }
 }
 
@@ -67,7 +51,7 @@ void Ledger::add(const std::vector<Result>& results) {
   for (const Result& result : results) {
     store_.put(result);
     for (const std::string& name : result.behaviours) note_behaviour(name, result.index);
-    if (result.is_set_aside) slow_calls_.add(result);
+
     if (!is_finding(result.verdict)) continue;
     note_behaviour("fault " + result.signature.text(), result.index);
     if (faults_.add(result)) store_.put_circumstances(result);
@@ -138,9 +122,9 @@ std::vector<Bucket> Ledger::faults() {
   return faults_.merged();
 }
 
-std::vector<Bucket> Ledger::slow_calls() {
+int64_t Ledger::unlisted(const Signature& signature) {
   const std::scoped_lock lock(mutex_);
-  return slow_calls_.merged();
+  return faults_.unlisted(signature);
 }
 
 }  // namespace dnnfuzz

@@ -20,8 +20,9 @@ class Ledger {
   void add(const std::vector<Result>& results);
   /// For a case that was set aside and has now been run to its end.
   void replace(const Result& result);
-  /// False when the fault is in a bucket already.
+  /// For a fault that is no case's own result. False when it is in a bucket already.
   bool add_if_new(const Result& result);
+  [[nodiscard]] int64_t unlisted(const Signature& signature);
   void put(const Finding& finding);
   void remove(const Finding& finding);
   void put(const RunFacts& facts);
@@ -37,8 +38,6 @@ class Ledger {
   int64_t novelty_of(int64_t index);
   bool covers(const Signature& signature);
   std::vector<Bucket> faults();
-  /// Cases that were set aside, by the call that was slow.
-  std::vector<Bucket> slow_calls();
 
  private:
   void restore(const std::filesystem::path& folder);
@@ -48,7 +47,7 @@ class Ledger {
   RunFacts facts_;
   Store store_;
   Buckets faults_;
-  Buckets slow_calls_;
+
   Behaviours behaviours_;
   int64_t cases_ = 0;
   int64_t stored_end_ = 0;

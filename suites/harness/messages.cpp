@@ -29,7 +29,8 @@ void serialize(Archive& archive, Setup& it) {
 template <class Archive>
 void serialize(Archive& archive, ExecuteSettings& it) {
   archive(it.memory_budget, it.work_limit, it.fence, it.tries_memory_pressure, it.uses_onednn,
-          it.checks_results, it.timed_runs);
+          it.checks_results, it.timed_runs, it.is_memory_given, it.is_own_case,
+          it.left_out_engines);
 }
 
 template <class Archive>
@@ -49,11 +50,17 @@ void serialize(Archive& archive, EngineTiming& it) {
 }
 
 template <class Archive>
+void serialize(Archive& archive, EngineCheck& it) {
+  archive(it.engine, it.is_vacuous, it.worst_ratio);
+}
+
+template <class Archive>
 void serialize(Archive& archive, Result& it) {
   archive(it.index, it.line, it.verdict, it.tier, it.status, it.call, it.rule, it.reason, it.detail,
           it.signature.verdict, it.signature.scope, it.signature.what, it.signature.engine, it.pin,
           it.step, it.engines_planned, it.engines_run, it.engines_skipped, it.first_engine,
-          it.workspace_bytes, it.plan_seconds, it.run_seconds, it.timings, it.behaviours);
+          it.workspace_bytes, it.plan_seconds, it.run_seconds, it.timings, it.checks,
+          it.behaviours);
 }
 
 template <class Archive>

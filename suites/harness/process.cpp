@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,6 +22,8 @@ namespace {
 
 constexpr int64_t output_kept = 1500;
 constexpr int first_spare_descriptor = 64;
+/// A driver takes some seconds to tear down a context whose kernel still runs.
+constexpr double dying_seconds = 20;
 
 std::vector<char*> pointers_to(Words& words) {
   std::vector<char*> pointers;
@@ -121,7 +124,11 @@ Process::Process(const Command& command) : output_(open_output(command.log)) {
                                  pointers_to(arguments).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
-  if (error == 0) kill_on_hangup(tether[0], id_);
+  if (error == 0) {
+    kill_on_hangup(tether[0], id_);
+    const rlimit no_core{0, 0};  // workers and repros are there to crash
+    prlimit(id_, RLIMIT_CORE, &no_core, nullptr);
+  }
   close(tether[0]);
   if (error == 0) return;
   close(tether_);
@@ -143,7 +150,8 @@ Usage Process::usage() const {
   const auto number = [](const std::string& text) { return parse_integer(text).value_or(0); };
   return {static_cast<double>(number(status[11]) + number(status[12])) /
               static_cast<double>(sysconf(_SC_CLK_TCK)),
-          (number(memory[1]) - number(memory[2])) * sysconf(_SC_PAGESIZE), status[0] == "S"};
+          (number(memory[1]) - number(memory[2])) * sysconf(_SC_PAGESIZE), status[0] != "R",
+          number(status[9])};
 }
 
 std::optional<Ending> Process::reap(int options) {
@@ -162,14 +170,21 @@ Ending Process::wait() {
 }
 
 std::optional<Ending> Process::wait(const std::function<bool()>& stop, double seconds) {
-  for (const Stopwatch stopwatch; !poll() && !stop() && stopwatch.seconds() < seconds;)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  constexpr std::chrono::microseconds longest_pause{10'000};
+  std::chrono::microseconds pause{100};
+  for (const Stopwatch stopwatch; !poll() && !stop() && stopwatch.seconds() < seconds;) {
+    std::this_thread::sleep_for(pause);
+    pause = std::min(longest_pause, pause * 3 / 2);
+  }
   return poll();
 }
 
-void Process::kill() {
-  if (!ending_) ::kill(-id_, SIGKILL);
-  wait();
+bool Process::kill() {
+  if (!ending_ && !is_stuck_) {
+    ::kill(-id_, SIGKILL);
+    is_stuck_ = !wait([] { return false; }, dying_seconds);
+  }
+  return !is_stuck_;
 }
 
 void Process::interrupt() const {

@@ -32,7 +32,8 @@ struct Ending {
 struct Usage {
   double cpu_seconds = 0;
   int64_t resident_bytes = 0;  ///< not counting mapped files
-  bool is_blocked = false;     ///< asleep, as opposed to waiting for a processor or a disk
+  bool is_blocked = false;     ///< asleep or stopped, as opposed to waiting for a processor
+  int64_t disk_reads = 0;      ///< page faults that went to a disk
 };
 
 class Process {
@@ -49,7 +50,8 @@ class Process {
   Ending wait();
   /// Nothing when it was stopped, or outlasted the limit.
   std::optional<Ending> wait(const std::function<bool()>& stop, double seconds);
-  void kill();
+  /// False when it is stuck in the kernel, where no signal reaches it.
+  bool kill();
   /// Sends it SIGTERM.
   void interrupt() const;
   /// Keeps its main thread on one processor, if the machine allows it.
@@ -66,6 +68,7 @@ class Process {
   int tether_ = -1;
   pid_t id_ = 0;
   std::optional<Ending> ending_;
+  bool is_stuck_ = false;
 };
 
 }  // namespace dnnfuzz

@@ -22,7 +22,7 @@ Words build_arguments(const Environment& environment, const fs::path& source,
                       const fs::path& program) {
   const char* compiler = std::getenv("CXX");
   Words arguments = split(trim(compiler == nullptr || *compiler == '\0' ? "c++" : compiler), ' ');
-  arguments.insert(arguments.end(), {"-std=c++17", source, "-o", program});
+  arguments.insert(arguments.end(), {"-std=c++17", "-pthread", source, "-o", program});
   const Words folders = environment.target == "onednn"
                             ? Words{DNNFUZZ_ONEDNN_HEADERS}
                             : cudnn::header_folders(environment.link_libraries.at(
@@ -42,7 +42,20 @@ Words build_arguments(const Environment& environment, const fs::path& source,
   return arguments;
 }
 
-enum class Proof : uint8_t { reproduced, passed, untried };
+/// A machine with only a framework's wheels lacks some of CUDA's headers.
+std::string build_complaint(const std::string& output) {
+  const std::vector<std::pair<std::string, std::string>> wheels{
+      {"crt/", "nvidia-cuda-crt (for CUDA 12, nvidia-cuda-nvcc-cu12)"},
+      {"cuda_runtime", "nvidia-cuda-runtime (for CUDA 12, nvidia-cuda-runtime-cu12)"}};
+  for (const auto& [header, wheel] : wheels) {
+    if (output.find("fatal error: " + header) != std::string::npos)
+      return fmt::format("CUDA's headers are missing; install the wheel {} beside cuDNN's", wheel);
+  }
+  return output;
+}
+
+/// Only a clean exit speaks against a finding.
+enum class Proof : uint8_t { reproduced, failed_otherwise, passed, untried };
 
 class Prover {
  public:
@@ -80,8 +93,8 @@ class Prover {
       if (compiler.output().find(std::generic_category().message(error)) != std::string::npos)
         throw std::system_error(error, std::generic_category(), "cannot build " + source_.string());
     }
-    outcome =
-        ending ? "not run, as it did not build here: " + compiler.output() : "not run: stopped";
+    outcome = ending ? "not run, as it did not build here: " + build_complaint(compiler.output())
+                     : "not run: stopped";
     return ending && ending->signal == 0 && ending->code == 0;
   }
 
@@ -99,9 +112,12 @@ class Prover {
     const bool is_crash =
         facts_.result.verdict == Verdict::crash && facts_.result.status.starts_with("SIG");
     const bool has_fault = is_crash ? ending->text() == facts_.result.status : ending->code == 1;
-    outcome = fmt::format("built and run alone: it {} ({})",
-                          has_fault ? "reproduces" : "does not reproduce", ending->text());
-    return has_fault ? Proof::reproduced : Proof::passed;
+    const bool is_clean = ending->signal == 0 && ending->code == 0;
+    const char* otherwise = is_clean ? "does not reproduce" : "fails in another way";
+    outcome = fmt::format("built and run alone: it {} ({})", has_fault ? "reproduces" : otherwise,
+                          ending->text());
+    if (has_fault) return Proof::reproduced;
+    return is_clean ? Proof::passed : Proof::failed_otherwise;
   }
 
   const ReproFacts& facts_;
@@ -185,7 +201,7 @@ bool write_repro(const WorkerOptions& options, const Stop& stop, const fs::path&
   Proof proof = Proof::passed;
   for (const Cut cut : {Cut::dependencies, Cut::every_execution, Cut::nothing}) {
     if (cut == Cut::dependencies && !finding.earlier.empty()) continue;
-    if (proof == Proof::passed)
+    if (proof == Proof::passed || proof == Proof::failed_otherwise)
       proof = prover.prove(print_repro(slice(worker.trace(), result->step, cut), facts));
   }
   finding.repro_outcome = prover.outcome;

@@ -42,6 +42,7 @@ class Server {
 
   void run(const Job& job) {
     for (size_t place = 0; place < job.size(); ++place) {
+      channel_.activity().finished.store(place, std::memory_order_relaxed);
       const int64_t index = job.indexes.empty() ? -1 : job.indexes[place];
       run_case(job.lines.empty() ? stream_.at(index).subject : parse_case(job.lines[place]), index,
                job.settings);
@@ -56,6 +57,7 @@ class Server {
     Result result = judge(subject, expectation, outcome, environment);
     result.index = index;
     result.line = subject.line();
+    if (!settings.checks_results) result.checks.clear();
     // A worker's cases come in rising order, so only its first with a behaviour can be the run's.
     for (std::string& name : index < 0 ? Words{} : behaviours_of(subject, outcome)) {
       if (seen_.insert(name).second) result.behaviours.push_back(std::move(name));

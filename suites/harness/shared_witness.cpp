@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -45,8 +44,6 @@ void note_crash(int signal, siginfo_t* /*info*/, void* context) {
 }
 
 void watch_fatal_signals() {
-  const rlimit no_core{0, 0};  // a campaign crashes hundreds of workers
-  setrlimit(RLIMIT_CORE, &no_core);
   stack_t stack{};
   stack.ss_sp = mmap(nullptr, handler_stack_bytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -85,6 +82,10 @@ void SharedWitness::leave() {
 
 void SharedWitness::reach(Tier tier) {
   activity_.tier = tier;
+  if (tier == Tier::descriptor) {
+    activity_.allowance.store(0, std::memory_order_relaxed);
+    activity_.held_bytes.store(0, std::memory_order_relaxed);
+  }
   tick();
 }
 

@@ -13,6 +13,8 @@ class SharedWitness : public Witness {
   void enter(const CallName& name) override;
   void leave() override;
   void reach(Tier tier) override;
+  void allow(double seconds) override { activity_.allowance = activity_.allowance + seconds; }
+  void hold(int64_t bytes) override { activity_.held_bytes += bytes; }
   void focus(std::string_view pin) override { activity_.pin.set(pin); }
   void consult_reference(bool is_active) override { activity_.is_in_reference = is_active; }
   void record(const Step& step) override { channel_.send(step); }

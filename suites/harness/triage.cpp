@@ -3,11 +3,29 @@
 #include <deque>
 
 #include "reference/ops/parse.h"
+#include "suites/harness/accounting.h"
 #include "suites/harness/investigate.h"
 #include "suites/harness/lanes.h"
 
 namespace dnnfuzz {
 namespace {
+
+void mark_if_known(const Campaign& campaign, Finding& finding) {
+  const KnownIssue* issue =
+      find_known_issue(campaign.known, finding.signature.text(), parse_case(finding.line),
+                       campaign.facts.environment, finding.detail);
+  if (issue == nullptr) return;
+  std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
+  finding.is_open = finding.is_open && campaign.facts.fails_on_known;
+}
+
+/// Until it has been looked into, a fault that no list has keeps the run from passing.
+Finding awaiting(const Campaign& campaign, const Result& example) {
+  Finding finding = unexamined(example, campaign.replay_prefix);
+  finding.is_open = campaign.has_triage;
+  mark_if_known(campaign, finding);
+  return finding;
+}
 
 class Triage {
  public:
@@ -18,8 +36,13 @@ class Triage {
       return bucket.examples.front().verdict != Verdict::crash &&
              bucket.examples.front().verdict != Verdict::hang;
     });
-    queue_.assign(faults.begin(), faults.end());
-    slow_ = ledger.slow_calls();
+    for (const Bucket& bucket : faults) {
+      const Signature& signature = bucket.examples.front().signature;
+      sightings_[{signature.verdict, signature.what}] +=
+          campaign.facts.fails_on_known ? bucket.count : bucket.unlisted;
+      (campaign.excuses(bucket.examples.front()) ? known_ : queue_).push_back(bucket);
+    }
+    slow_ = unexplained_slow_cases(campaign, read_run(campaign.folder));
   }
 
   void run() {
@@ -28,8 +51,8 @@ class Triage {
         [this](int64_t lane, const Stop& stop) { run_lane(campaign_.device_of(lane), stop); },
         [this] {
           const std::scoped_lock lock(mutex_);
-          campaign_.show(
-              {true, done_, started_ + std::ssize(queue_), clock_.seconds(), seconds_left()});
+          campaign_.show({true, done_, started_ + std::ssize(queue_) + std::ssize(known_),
+                          clock_.seconds(), seconds_left()});
         });
   }
 
@@ -45,94 +68,111 @@ class Triage {
     const int64_t lanes = divide_up(campaign_.jobs, std::ssize(campaign_.devices));
     while (!stop()) {
       std::unique_lock lock(mutex_);
-      if (const auto mine = std::ranges::find_if(queue_, is_mine); mine != queue_.end()) {
-        const auto rounds =
-            static_cast<double>(divide_up(std::ranges::count_if(queue_, is_mine), lanes));
-        const Bucket bucket = std::move(*mine);
-        queue_.erase(mine);
-        ++started_;
+      // Known faults get the time that new ones and slow cases leave.
+      const bool has_new = std::ranges::any_of(queue_, is_mine);
+      if (!has_new && !slow_.empty() && seconds_left() > 0) {
+        const Result slow = slow_.back();
+        slow_.pop_back();
         lock.unlock();
-        look_into(bucket, device, seconds_left() / rounds, stop);
-      } else if (const std::optional<Result> slow = next_slow_case()) {
-        lock.unlock();
-        follow_up(*slow, device, stop);
-      } else {
-        return;
+        follow_up(slow, device, stop);
+        continue;
       }
+      std::deque<Bucket>& queue = has_new ? queue_ : known_;
+      const auto mine = std::ranges::find_if(queue, is_mine);
+      if (mine == queue.end()) return;
+      const auto rounds =
+          static_cast<double>(divide_up(std::ranges::count_if(queue, is_mine), lanes));
+      const Bucket bucket = std::move(*mine);
+      queue.erase(mine);
+      ++started_;
+      lock.unlock();
+      look_into(bucket, device, seconds_left() / rounds, stop);
     }
   }
 
-  /// One from each slow call in turn, for as long as there is time.
-  std::optional<Result> next_slow_case() {
-    std::erase_if(slow_, [](const Bucket& bucket) { return bucket.examples.empty(); });
-    if (slow_.empty() || seconds_left() == 0) return std::nullopt;
-    std::vector<Result>& examples = slow_.front().examples;
-    Result next = examples.front();
-    examples.erase(examples.begin());
-    std::rotate(slow_.begin(), slow_.begin() + 1, slow_.end());
-    return next;
-  }
-
   void follow_up(const Result& slow, int64_t device, const Stop& stop) {
+    if (has_new_fault(slow.signature)) return;
     std::optional<Result> result = Worker(campaign_.worker_on(device), stop).run({slow.line});
     if (!result) return;
     result->index = slow.index;
     ledger_.replace(*result);
-    if (!is_finding(result->verdict) || !ledger_.add_if_new(*result)) return;
+    if (!is_finding(result->verdict) || has_new_fault(result->signature)) return;
+    if (!ledger_.add_if_new(*result) && campaign_.excuses(*result)) return;
     {
       const std::scoped_lock lock(mutex_);
-      std::erase_if(slow_, [&](const Bucket& bucket) {
-        return !bucket.examples.empty() && bucket.examples.front().signature == result->signature;
-      });
       ++started_;
     }
     look_into({1, {*result}}, device, seconds_left(), stop, true);
   }
 
-  void meet(const Result& result) {
-    if (!ledger_.add_if_new(result)) return;
-    ledger_.put(unexamined(result, campaign_.replay_prefix));
+  bool has_new_fault(const Signature& signature) {
     const std::scoped_lock lock(mutex_);
-    queue_.push_back({1, {result}});
+    return new_faults_.contains(signature);
   }
 
-  [[nodiscard]] const KnownIssue* known_issue(const Signature& signature,
-                                              const std::string& line) const {
-    return find_known_issue(campaign_.known, signature.text(), parse_case(line),
-                            campaign_.facts.environment);
+  void meet(const Result& result) {
+    if (!ledger_.add_if_new(result)) return;
+    ledger_.put(awaiting(campaign_, result));
+    const std::scoped_lock lock(mutex_);
+    (campaign_.excuses(result) ? known_ : queue_).push_back({1, {result}});
+  }
+
+  Inquiry inquiry_for(const Result& example, int64_t device, double seconds, const Stop& stop) {
+    Inquiry inquiry{campaign_.worker_for(example, device),
+                    campaign_.folder,
+                    campaign_.replay_prefix +
+                        (campaign_.devices.size() > 1 ? " --device " + std::to_string(device) : ""),
+                    seconds,
+                    stop,
+                    [this](const Result& result) { meet(result); }};
+    const auto seen = sightings_.find({example.signature.verdict, example.signature.what});
+    if (seen != sightings_.end() && !campaign_.excuses(example)) inquiry.sightings = seen->second;
+    inquiry.is_known = [this](const Result& result) { return campaign_.excuses(result); };
+    inquiry.is_late = [this] { return seconds_left() == 0; };
+    return inquiry;
+  }
+
+  /// The shrunk case decides whether it is known. Where there is no time to shrink, the example
+  /// does.
+  Finding examine(const Result& example, const Inquiry& inquiry, bool is_confirmed) {
+    Finding finding = unexamined(example, inquiry.replay_prefix);
+    if (!campaign_.excuses(example) || !inquiry.is_late()) {
+      Words earlier;
+      for (const int64_t index : example.earlier) earlier.push_back(ledger_.line_of(index));
+      finding = investigate(inquiry, example, earlier, is_confirmed);
+    }
+    mark_if_known(campaign_, finding);
+    if (finding.is_known() && !campaign_.facts.fails_on_known && inquiry.is_late() &&
+        !finding.has_reproduced) {
+      finding.doubt.clear();
+      finding.repro_outcome = "not run: triage had no time left for known issues";
+    }
+    return finding;
   }
 
   /// One example may have failed by chance, or only after others, where the next fails alone. And
   /// one may shrink into a known issue, where the next is another fault with the same signature.
   void look_into(const Bucket& bucket, int64_t device, double seconds, const Stop& stop,
                  bool is_confirmed = false) {
-    const Inquiry inquiry{
-        campaign_.worker_on(device),
-        campaign_.folder,
-        campaign_.replay_prefix +
-            (campaign_.devices.size() > 1 ? " --device " + std::to_string(device) : ""),
-        seconds,
-        stop,
-        [this](const Result& result) { meet(result); }};
-    Finding best;
-    bool has_known = false;
+    std::optional<Finding> best;
+    const auto weight = [](const Finding& finding) {
+      if (finding.doubt.empty()) return finding.is_known() ? 1 : 3;
+      return finding.is_open ? 2 : 0;
+    };
     for (const Result& example : bucket.examples) {
-      const KnownIssue* issue = known_issue(example.signature, example.line);
-      if (has_known && (issue != nullptr || seconds_left() == 0)) break;
-      Words earlier;
-      for (const int64_t index : example.earlier) earlier.push_back(ledger_.line_of(index));
-      Finding finding = investigate(inquiry, example, earlier, is_confirmed);
+      const bool is_listed =
+          find_known_issue(campaign_.known, example, campaign_.facts.environment) != nullptr;
+      if (best && (stop() || weight(*best) == 3 || (weight(*best) > 0 && is_listed))) break;
+      Finding finding =
+          examine(example, inquiry_for(example, device, std::min(seconds, seconds_left()), stop),
+                  is_confirmed);
       finding.count = bucket.count;
-      if (issue == nullptr) issue = known_issue(finding.signature, finding.line);
-      if (issue != nullptr)
-        std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
-      if (!has_known || finding.hits > 0) ledger_.put(best = finding);
-      has_known = has_known || (finding.hits > 0 && finding.is_known());
-      if ((finding.hits > 0 && !finding.is_known()) || stop()) break;
+      if (!best || weight(finding) >= weight(*best)) ledger_.put(*(best = finding));
     }
-    best.is_settled = !stop();
-    ledger_.put(best);
+    best->is_settled = !stop();
+    ledger_.put(*best);
     const std::scoped_lock lock(mutex_);
+    if (weight(*best) == 3) new_faults_.insert(best->signature);
     ++done_;
   }
 
@@ -142,7 +182,11 @@ class Triage {
   Stopwatch clock_;
   std::mutex mutex_;
   std::deque<Bucket> queue_;
-  std::vector<Bucket> slow_;
+  std::deque<Bucket> known_;
+  std::vector<Result> slow_;
+  /// A fault in a call that ops share has a signature for each op.
+  std::map<std::pair<Verdict, std::string>, int64_t> sightings_;
+  std::set<Signature> new_faults_;
   int64_t started_ = 0;
   int64_t done_ = 0;
 };
@@ -158,6 +202,8 @@ std::map<Signature, Finding> stored_findings(const std::filesystem::path& folder
 
 Result example_of(const Finding& finding) {
   Result example;
+  example.index = -1;
+  example.device = finding.device;
   example.line = finding.original;
   example.verdict = finding.signature.verdict;
   example.signature = finding.signature;
@@ -190,7 +236,7 @@ std::vector<Bucket> list_unexamined(const Campaign& campaign, Ledger& ledger) {
     const auto earlier = stored.extract(bucket.examples.front().signature);
     Finding finding = !earlier.empty() && earlier.mapped().is_settled
                           ? earlier.mapped()
-                          : unexamined(bucket.examples.front(), campaign.replay_prefix);
+                          : awaiting(campaign, bucket.examples.front());
     finding.count = bucket.count;
     if (!campaign.has_triage)
       finding.doubt = "a qualification looks only into what differs between its builds";

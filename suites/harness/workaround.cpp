@@ -61,7 +61,7 @@ class Search {
   std::string operation_name() {
     Worker recorder(options_, stop_);
     recorder.options().setup.is_recording = true;
-    recorder.options().settings.memory_budget = 0;  // so that the case is planned and not run
+    recorder.options().settings.plan_only();
     recorder.run({finding_.line});
     return frontend_name_of(recorder.trace());
   }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <utility>
 
 #include "reference/core/errors.h"
@@ -14,6 +15,7 @@
 #include "reports/store/results.h"
 #include "suites/cudnn/locate.h"
 #include "suites/harness/device_turn.h"
+#include "suites/harness/explain.h"
 #include "suites/harness/judge.h"
 #include "suites/harness/serve.h"
 
@@ -27,9 +29,13 @@ constexpr double start_limit = 120;
 constexpr double reference_limit = 30;
 constexpr double own_code_limit = 600;
 
-/// Beyond its tensors. A planner that is asked about a huge case can take all of a machine's
-/// memory.
-constexpr int64_t resident_allowance = int64_t{4} << 30;
+/// For a case, or a start, whose worker is killed from outside.
+constexpr int most_tries = 3;
+
+bool is_from_outside(const Ending& ending) {
+  return ending.signal == SIGKILL || ending.signal == SIGTERM || ending.signal == SIGINT ||
+         ending.signal == SIGHUP;
+}
 
 Command worker_command(const WorkerOptions& options, int channel, int bell) {
   Command command{{options.program, worker_argument}, {}, {channel, bell}};
@@ -69,6 +75,7 @@ void Worker::retire() {
   process_.reset();
   if (bell_ >= 0) close(std::exchange(bell_, -1));
   history_.clear();
+  has_answered_ = false;
 }
 
 const Environment& Worker::environment() {
@@ -81,68 +88,116 @@ void Worker::pin(int processor) {
   if (process_) process_->pin(processor);
 }
 
-void Worker::start() {
+Worker::Wake Worker::launch(std::optional<Complaint>& complaint) {
   channel_ = std::make_unique<Channel>();
   trace_.clear();
   std::array<int, 2> bells{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bells.data()) != 0)
-    throw EnvironmentError("cannot make a socket for a worker");
+    throw EnvironmentError(std::string("cannot make a socket for a worker: ") +
+                           std::strerror(errno));
   bell_ = bells[0];
   process_ = std::make_unique<Process>(worker_command(options_, channel_->descriptor(), bells[1]));
   close(bells[1]);
-  const Wake wake = exchange(options_.setup, start_limit);
-  if (wake != Wake::done) process_->kill();
+  const Wake wake = hand_over(options_.setup) ? watch({}, 0, start_limit) : Wake::died;
+  if (wake != Wake::done && wake != Wake::died) kill();
   std::vector<Result> none;
-  const std::optional<Complaint> complaint = collect(none);
-  if (wake == Wake::done) return;
-  const std::string cause = complaint ? complaint->text
-                                      : fmt::format("{} failed while it was being loaded ({}). {}",
-                                                    options_.setup.request.library,
-                                                    process_->wait().text(), process_->output());
-  retire();
-  if (complaint && complaint->kind == Complaint::Kind::input) throw InputError(cause);
-  if (wake != Wake::stopped) throw EnvironmentError(cause);
-}
-
-Worker::Wake Worker::exchange(const Message& message, double limit) {
-  process_->forget_output();
-  channel_->send(message);
-  return send(bell_, "!", 1, MSG_NOSIGNAL) == 1 ? watch(limit) : Wake::died;
-}
-
-Worker::Wake Worker::take_turn(const Job& job, double limit) {
-  const DeviceTurn turn(environment_.device_id, job.settings.timed_runs > 0, stop_);
-  const Wake wake = stop_() ? Wake::stopped : exchange(job, limit);
-  if (wake != Wake::done && wake != Wake::died) process_->kill();
+  complaint = collect(none);
   return wake;
 }
 
+void Worker::start() {
+  for (int tries = 1;; ++tries) {
+    std::optional<Complaint> complaint;
+    const Wake wake = launch(complaint);
+    if (wake == Wake::done) return;
+    const bool was_killed = wake == Wake::died && is_from_outside(ending());
+    const std::string cause =
+        complaint    ? complaint->text
+        : was_killed ? fmt::format(
+                           "{} workers in a row were killed from outside as they started ({}), "
+                           "perhaps for want of memory",
+                           tries, ending().text())
+                     : fmt::format("{} failed while it was being loaded ({}). {}",
+                                   options_.setup.request.library,
+                                   wake == Wake::overdue ? "it did not answer" : ending().text(),
+                                   process_->output());
+    retire();
+    if (complaint && complaint->kind == Complaint::Kind::input) throw InputError(cause);
+    if (wake == Wake::stopped) return;
+    if (!was_killed || tries == most_tries) throw EnvironmentError(cause);
+  }
+}
+
+void Worker::kill() {
+  if (process_->kill()) return;
+  throw EnvironmentError(
+      fmt::format("a worker is stuck in the kernel after {}, and cannot be killed; the driver or a "
+                  "file system has hung",
+                  channel_->activity().function.get()));
+}
+
+/// A process may close its files and then get stuck on its way out.
+Ending Worker::ending() {
+  if (!process_->wait(never, options_.timeout)) kill();
+  return process_->wait();
+}
+
+bool Worker::hand_over(const Message& message) {
+  process_->forget_output();
+  channel_->send(message);
+  return send(bell_, "!", 1, MSG_NOSIGNAL) == 1;
+}
+
+Worker::Wake Worker::take_turn(const Job& job, double patience) {
+  const DeviceTurn turn(environment_.device_id, job.settings.timed_runs > 0, stop_);
+  Wake wake = Wake::stopped;
+  if (!stop_()) wake = hand_over(job) ? watch(job, patience, options_.timeout) : Wake::died;
+  if (wake != Wake::done && wake != Wake::died) kill();
+  return wake;
+}
+
+bool Worker::has_outgrown(const Usage& usage) const {
+  return (usage.resident_bytes - host_memory_limit) / 4 > channel_->activity().held_bytes;
+}
+
 /// Charges the worker for the processor time that it used and for the time that it slept, as when
-/// it waits for its device. Waiting for a processor or a disk is the machine's doing, and is free.
-Worker::Wake Worker::watch(double limit) {
+/// it waits for its device or is stuck in the driver. Waiting for a processor, or for a disk that
+/// delivers, is the machine's doing, and is free.
+Worker::Wake Worker::watch(const Job& job, double patience, double limit) {
   const Activity& activity = channel_->activity();
   std::optional<uint64_t> last_ticks;
-  double last_cpu = 0;
+  Usage last;
   double charged = 0;
   for (pollfd bell{bell_, POLLIN, 0};;) {
     if (char letter = 0; poll(&bell, 1, poll_milliseconds) > 0)
       return read(bell_, &letter, 1) == 1 ? Wake::done : Wake::died;
-    if (stop_()) return Wake::stopped;
-    const Usage usage = process_->usage();
-    const double used = usage.cpu_seconds - std::exchange(last_cpu, usage.cpu_seconds);
     const uint64_t ticks = activity.ticks;
-    charged = std::exchange(last_ticks, ticks) != ticks
-                  ? 0
-                  : charged + (used == 0 && usage.is_blocked ? poll_milliseconds / 1000.0 : used);
-    const double own_limit =
-        activity.is_in_reference ? reference_limit : std::max(own_code_limit, limit);
-    if (charged > (activity.is_in_call ? limit : own_limit)) return Wake::overdue;
-    if (usage.resident_bytes / 4 > resident_allowance / 4 + options_.settings.memory_budget)
-      return Wake::overgrown;
+    const bool is_first_look = !last_ticks;
+    const bool has_moved_on = std::exchange(last_ticks, ticks) != ticks;
+    if (stop_() ||
+        (options_.is_time_up() && (!activity.is_in_call || (has_moved_on && !is_first_look))))
+      return Wake::stopped;
+    const Usage usage = process_->usage();
+    const double used = usage.cpu_seconds - last.cpu_seconds;
+    const bool has_slept = used == 0 && usage.is_blocked && usage.disk_reads == last.disk_reads;
+    last = usage;
+    charged = has_moved_on ? 0 : charged + (has_slept ? poll_milliseconds / 1000.0 : used);
+    if (has_outgrown(usage)) return Wake::overgrown;
+    if (!activity.is_in_call) {
+      if (charged > (activity.is_in_reference ? reference_limit : std::max(own_code_limit, limit)))
+        return Wake::overdue;
+      continue;
+    }
+    const double taken = charged - activity.allowance;
+    if (taken > limit) return Wake::overdue;
+    if (patience > 0 && taken > patience &&
+        options_.may_set_aside(result_in_hand(job, activity.finished)))
+      return Wake::set_aside;
   }
 }
 
 void Worker::keep(Result result, std::vector<Result>& results) {
+  has_answered_ = true;
   result.device = options_.setup.request.device;
   if (is_finding(result.verdict)) result.earlier.assign(history_.begin(), history_.end());
   if (result.index >= 0) history_.push_back(result.index);
@@ -163,13 +218,14 @@ std::optional<Complaint> Worker::collect(std::vector<Result>& results) {
 }
 
 void Worker::run(Job job, std::vector<Result>& results, double patience) {
-  const double limit = patience > 0 ? std::min(patience, options_.timeout) : options_.timeout;
-  while (job.size() > 0 && !stop_()) {
+  if (patience >= options_.timeout) patience = 0;
+  for (int tries = 1; job.size() > 0 && !stop_() && !options_.is_time_up();) {
     if (!process_) start();
     if (!process_) return;
-    const Wake wake = take_turn(job, limit);
+    const Wake wake = take_turn(job, patience);
     const size_t before = results.size();
     const std::optional<Complaint> complaint = collect(results);
+    if (results.size() > before) tries = 1;
     drop_first(job, results.size() - before);
     if (wake == Wake::done) return;
     const Activity& activity = channel_->activity();
@@ -177,8 +233,15 @@ void Worker::run(Job job, std::vector<Result>& results, double patience) {
         (wake == Wake::overdue && activity.is_in_reference && !activity.is_in_call)) {
       retry_without_onednn(job, results, patience);
     } else if (wake != Wake::stopped && !activity.is_retiring && job.size() > 0) {
-      keep(post_mortem(job, wake, limit, complaint), results);
-      drop_first(job, 1);
+      const Result result = post_mortem(job, wake, patience, complaint);
+      // Memory may have gone to the cases before, and a kill may have had nothing to do with any.
+      const bool is_unsettled = (wake == Wake::overgrown && has_answered_) ||
+                                (result.reason == killed_reason && tries < most_tries);
+      tries = is_unsettled ? tries + 1 : 1;
+      if (!is_unsettled) {
+        keep(result, results);
+        drop_first(job, 1);
+      }
     }
     retire();
   }
@@ -201,40 +264,41 @@ std::optional<Result> Worker::run(const Words& lines, double patience) {
   return results.size() == lines.size() ? std::optional(results.back()) : std::nullopt;
 }
 
-Case Worker::first_case_of(const Job& job) {
-  if (!job.lines.empty()) return parse_case(job.lines.front());
-  if (!stream_) stream_.emplace(options_.setup.recipe);
-  return stream_->at(job.indexes.front()).subject;
-}
-
-Result Worker::post_mortem(const Job& job, Wake wake, double limit,
-                           const std::optional<Complaint>& complaint) {
-  const Case subject = first_case_of(job);
-  if (complaint && complaint->kind == Complaint::Kind::input)
-    throw InputError(subject.line() + ": " + complaint->text);
-  if (complaint && complaint->kind == Complaint::Kind::environment)
-    throw EnvironmentError(complaint->text);
+/// Of the case that the worker is in, with the signature of the hang that it may be.
+Result Worker::result_in_hand(const Job& job, size_t place) {
+  if (job.lines.empty() && !stream_) stream_.emplace(options_.setup.recipe);
+  const Case subject = job.lines.empty() ? stream_->at(job.indexes.at(place)).subject
+                                         : parse_case(job.lines.at(place));
   const Activity& activity = channel_->activity();
   Result result;
-  result.index = job.indexes.empty() ? -1 : job.indexes.front();
+  result.index = job.indexes.empty() ? -1 : job.indexes.at(place);
   result.line = subject.line();
   result.tier = activity.tier;
   result.call = CallName{activity.function.get(), activity.subject.get()}.text();
   result.pin = activity.pin.get();
   result.step = std::ssize(trace_) - 1;
   result.signature = hang_signature(subject, result, environment_);
+  return result;
+}
+
+Result Worker::post_mortem(const Job& job, Wake wake, double patience,
+                           const std::optional<Complaint>& complaint) {
+  Result result = result_in_hand(job, 0);
+  if (complaint && complaint->kind == Complaint::Kind::input)
+    throw InputError(result.line + ": " + complaint->text);
+  if (complaint && complaint->kind == Complaint::Kind::environment)
+    throw EnvironmentError(complaint->text);
   if (wake == Wake::overgrown) {
-    result.verdict = Verdict::skipped;
-    result.reason = "the worker took more host memory than allowed (4 GiB and four times --memory)";
-  } else if (complaint || (wake == Wake::overdue && !activity.is_in_call)) {
+    explain_growth(result);
+  } else if (complaint || (wake == Wake::overdue && !channel_->activity().is_in_call)) {
     result.verdict = Verdict::harness_error;
     result.detail = complaint ? complaint->text : "the worker stalled outside any library call";
-  } else if (wake == Wake::overdue) {
-    result.is_set_aside = limit < options_.timeout;
+  } else if (wake == Wake::overdue || wake == Wake::set_aside) {
+    result.is_set_aside = wake == Wake::set_aside;
     result.verdict = result.is_set_aside ? Verdict::inconclusive : Verdict::hang;
     result.reason = result.is_set_aside ? set_aside_reason : "";
-    result.detail =
-        fmt::format("{} did not return within {:g} s of the worker's own time", result.call, limit);
+    result.detail = fmt::format("{} did not return within {:g} s of the worker's own time",
+                                result.call, result.is_set_aside ? patience : options_.timeout);
   } else {
     explain_death(result);
   }
@@ -242,9 +306,23 @@ Result Worker::post_mortem(const Job& job, Wake wake, double limit,
   return result;
 }
 
+/// A planner may need that much for a huge case, but not for one of ordinary size.
+void Worker::explain_growth(Result& result) const {
+  const std::string limit = describe_bytes(host_memory_limit);
+  if (channel_->activity().is_in_call && has_ordinary_sizes(parse_case(result.line))) {
+    result.verdict = result.signature.verdict = Verdict::memory;
+    result.signature.what = host_memory_fault;
+    result.detail = fmt::format("{} took over {} of the host's memory", result.call, limit);
+    return;
+  }
+  result.verdict = Verdict::skipped;
+  result.reason = fmt::format(
+      "the worker took more host memory than allowed ({} and four times its tensors)", limit);
+}
+
 void Worker::explain_death(Result& result) {
   const Activity& activity = channel_->activity();
-  const Ending ending = process_->wait();
+  const Ending ending = this->ending();
   const std::string output = process_->output();
   if (tells_of_missing_library(output))
     throw EnvironmentError(fmt::format("{} lacks a library that it needs: {}",
@@ -253,8 +331,7 @@ void Worker::explain_death(Result& result) {
   result.detail = std::string(
       trim(fmt::format("{} {} {}{}. {}", ending.text(), activity.is_in_call ? "in" : "after",
                        result.call, result.site.empty() ? "" : ", at " + result.site, output)));
-  if (ending.signal == SIGKILL || ending.signal == SIGTERM || ending.signal == SIGINT ||
-      ending.signal == SIGHUP) {
+  if (is_from_outside(ending)) {
     result.verdict = Verdict::skipped;
     result.reason = killed_reason;
     return;

@@ -12,20 +12,20 @@ namespace dnnfuzz {
 /// How far back the cases before a fault are tried along with it.
 inline constexpr int64_t history_kept = 1024;
 
+/// Says when to give up the work in hand.
+using Stop = std::function<bool()>;
+inline bool never() { return false; }
+
 struct WorkerOptions {
   std::string program = "/proc/self/exe";
   Setup setup;
   ExecuteSettings settings;
   double timeout = 30;  ///< seconds of the worker's own time in one call
+  /// Whether a case may be set aside, given the hang that it would be.
+  std::function<bool(const Result&)> may_set_aside = [](const Result&) { return true; };
+  /// Like a Stop, but the call in hand gets its answer first, since it may be a hang.
+  Stop is_time_up = never;
 };
-
-/// Says when to give up the work in hand.
-using Stop = std::function<bool()>;
-
-inline bool never() { return false; }
-
-inline constexpr const char* killed_reason =
-    "the worker was killed from outside, perhaps for want of memory";
 
 /// Belongs to the thread that made it: the process dies with that thread.
 class Worker {
@@ -57,17 +57,23 @@ class Worker {
   [[nodiscard]] const Trace& trace() const { return trace_; }
 
  private:
-  enum class Wake : uint8_t { done, died, overdue, overgrown, stopped };
+  enum class Wake : uint8_t { done, died, set_aside, overdue, overgrown, stopped };
 
   void start();
-  Wake exchange(const Message& message, double limit);
-  Wake take_turn(const Job& job, double limit);
-  Wake watch(double limit);
+  bool hand_over(const Message& message);
+  Wake take_turn(const Job& job, double patience);
+  void kill();
+  Ending ending();
+  Wake launch(std::optional<Complaint>& complaint);
+  Wake watch(const Job& job, double patience, double limit);
+  [[nodiscard]] bool has_outgrown(const Usage& usage) const;
   std::optional<Complaint> collect(std::vector<Result>& results);
   void keep(Result result, std::vector<Result>& results);
-  [[nodiscard]] Case first_case_of(const Job& job);
-  Result post_mortem(const Job& job, Wake wake, double limit,
+  [[nodiscard]] Result result_in_hand(const Job& job, size_t place);
+  Result post_mortem(const Job& job, Wake wake, double patience,
                      const std::optional<Complaint>& complaint);
+  void explain_growth(Result& result) const;
+
   void explain_death(Result& result);
   void retry_without_onednn(Job& job, std::vector<Result>& results, double patience);
 
@@ -79,6 +85,7 @@ class Worker {
   Environment environment_;
   std::optional<CaseStream> stream_;
   std::deque<int64_t> history_;
+  bool has_answered_ = false;
   Trace trace_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reports/render/formats.h"
 
@@ -15,6 +16,26 @@ fs::path claimed(const fs::path& folder) {
   return folder;
 }
 
+std::string name_for_now() {
+  return fmt::format("{:%Y%m%d-%H%M%S}", fmt::gmtime(std::time(nullptr)));
+}
+
+void link_latest(const fs::path& folder, const std::string& name) {
+  fs::create_directories(folder / "nights" / name);
+  const fs::path link = folder / (std::string("latest") + draft_ending);
+  fs::remove(link);
+  fs::create_directory_symlink(fs::path("nights") / name, link);
+  fs::rename(link, folder / "latest");
+}
+
+void write_pages(const Page& page, const fs::path& folder, const fs::path& own) {
+  const std::string html = page_html(page);
+  write_file(folder / "report.html", html);
+  write_file(own / "report.html", html);
+  write_file(own / "report.md", page_markdown(page));
+  write_file(own / "junit.xml", page_junit(page));
+}
+
 }  // namespace
 
 Archive::Archive(const fs::path& folder, int64_t nights_kept)
@@ -23,15 +44,11 @@ Archive::Archive(const fs::path& folder, int64_t nights_kept)
   // Before anything is written, so that a full disk can get well.
   prune(nights_kept);
   write_file(folder_ / nights_file, nights_json(nights));
-  fs::create_directories(folder_of(tonight()));
-  const fs::path link = folder_ / (std::string("latest") + draft_ending);
-  fs::remove(link);
-  fs::create_directory_symlink(fs::path("nights") / tonight().name, link);
-  fs::rename(link, folder_ / "latest");
+  link_latest(folder_, tonight().name);
 }
 
 std::string Archive::new_name() const {
-  const std::string time = fmt::format("{:%Y%m%d-%H%M%S}", fmt::gmtime(std::time(nullptr)));
+  const std::string time = name_for_now();
   Night night{time};
   for (int copy = 2; std::ranges::count(nights.nights, night.name, &Night::name) > 0 ||
                      fs::exists(folder_of(night));
@@ -52,13 +69,38 @@ void Archive::prune(int64_t nights_kept) const {
 Page Archive::publish(const NightDetails& details) {
   write_file(folder_ / nights_file, nights_json(nights));
   Page page = night_page(nights, details);
-  const std::string html = page_html(page);
-  write_file(folder_ / "report.html", html);
-  const fs::path own = folder_of(tonight());
-  write_file(own / "report.html", html);
-  write_file(own / "report.md", page_markdown(page));
-  write_file(own / "junit.xml", page_junit(page));
+  write_pages(page, folder_, folder_of(tonight()));
   return page;
+}
+
+void publish_false_start(const fs::path& folder, const NightDetails& details,
+                         const std::string& cause) {
+  constexpr const char* name = "not-started";
+  try {
+    if (!fs::exists(folder / nights_file) || !fs::exists(folder / "nights")) return;
+    const FolderLock lock(folder);
+    // Removing works on a full disk too.
+    fs::remove(folder / "report.html");
+    fs::remove(folder / "latest");
+    link_latest(folder, name);
+    Page page =
+        night_page({.nights = {{name_for_now(), "incomplete", "it could not start: " + cause}},
+                    .sightings = {}},
+                   details);
+    std::erase_if(page.facts, [](const Fact& fact) { return fact.label == "folder"; });
+    write_pages(page, folder, folder / "nights" / name);
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "The night's page could not be written: {}\n", error.what());
+  }
+}
+
+std::optional<fs::path> night_in(const fs::path& folder) {
+  std::error_code ignored;
+  const fs::path night = fs::exists(folder / nights_file, ignored) ? folder / "latest" : folder;
+  const bool is_one =
+      fs::exists(night / "junit.xml", ignored) &&
+      fs::exists(fs::canonical(night, ignored) / ".." / ".." / nights_file, ignored);
+  return is_one ? std::optional(night) : std::nullopt;
 }
 
 }  // namespace dnnfuzz::nightly

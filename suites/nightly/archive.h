@@ -33,4 +33,13 @@ class Archive {
   Nights nights;
 };
 
+/// For a night that could not begin: takes the last night's reports out of the places where they
+/// would pass for tonight's, and says why wherever it can write. It leaves alone a folder that is
+/// no archive, or that another night is using.
+void publish_false_start(const std::filesystem::path& folder, const NightDetails& details,
+                         const std::string& cause);
+
+/// The night's own folder, for that of an archive or a night; nothing for any other.
+std::optional<std::filesystem::path> night_in(const std::filesystem::path& folder);
+
 }  // namespace dnnfuzz::nightly

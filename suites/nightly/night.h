@@ -13,21 +13,23 @@ struct Schedule {
   Words where;     ///< all: the library, the GPU and the tier
   Words limits;    ///< all but the doctor
   Words known;     ///< all that judge findings
+  Words share;     ///< conformance, the replay and the campaign
   Words triage;    ///< the replay and the campaign
   Words campaign;  ///< the campaign alone
   std::string conformance_filter;
   Words timed_cases;  ///< none without a GPU
+  Words own_cases;    ///< the user's, each of which must run
   Words fixed_cases;  ///< the same every night, so that two nights can be compared
   std::string ops = "*";
   bool is_steered = false;
-  bool has_memory_limit = false;
+
   std::optional<int64_t>
       gpus;  ///< the fewest that must be there; by default as on the last good night
   Stop stop = never;
   std::function<void(const std::string&)> tell = [](const std::string&) {};
 };
 
-/// Leaves tonight's record with its verdict. Gives the exit code of the step that broke, or 0.
+/// Leaves tonight's record with its verdict, and gives its exit code.
 int run_night(const Schedule& schedule, Archive& archive, Observer& observer);
 
 }  // namespace dnnfuzz::nightly

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "reference/core/files.h"
 #include "reports/compare/comparison.h"
 #include "reports/compare/pairing.h"
@@ -10,6 +12,7 @@
 #include "reports/render/text.h"
 #include "reports/store/documents.h"
 #include "reports/store/results.h"
+#include "reports/triage/buckets.h"
 
 namespace dnnfuzz::nightly {
 namespace {
@@ -38,10 +41,12 @@ Entry Observer::entry_in(const std::string& step, const Finding& finding) const 
   return entry_of(placed, path_of(""));
 }
 
-void Observer::observe(const Entry& entry, const Words& lines, const std::string& known_id) {
+void Observer::observe(const Entry& entry, const Words& lines, const std::string& known_id,
+                       int64_t device) {
   Night& tonight = archive_.tonight();
-  archive_.nights.see(entry.title, tonight.name, lines, known_id);
-  const bool is_unseen = archive_.nights.sightings.at(entry.title).nights == 1;
+  archive_.nights.see(entry.title, tonight.name, lines, known_id, device);
+  const Sighting& sighting = archive_.nights.sightings.at(entry.title);
+  const bool is_unseen = !sighting.has_failed_a_night;
   const bool fails = strictness_ == Strictness::any ||
                      (known_id.empty() && (strictness_ == Strictness::unlisted ||
                                            (strictness_ == Strictness::unseen && is_unseen)));
@@ -58,6 +63,40 @@ void Observer::observe(const Entry& entry, const Words& lines, const std::string
   tonight.known = std::ranges::count_if(all, &Observation::is_confirmed) - tonight.failures;
 }
 
+void Observer::conclude(bool has_failed) {
+  for (const Observation& observation : details.observations) {
+    if (!observation.is_confirmed) continue;
+    Sighting& sighting = archive_.nights.sightings.at(observation.entry.title);
+    // The next fault of a known issue's signature is another one.
+    sighting.has_failed_a_night = sighting.known_id.empty() && (sighting.has_failed_a_night ||
+                                                                (has_failed && observation.fails));
+  }
+}
+
+/// A test whose case the replay finds faulty is part of that finding. The others stand alone.
+void Observer::observe_failed_tests(const Run& replay) {
+  std::set<std::string> explained;
+  StoredResults results(path_of("replay"), StoredResults::Order::by_index, 0,
+                        replay.facts.account.own);
+  while (const std::optional<Result> result = results.next()) {
+    if (is_finding(result->verdict) &&
+        std::ranges::any_of(replay.findings, [&](const Finding& finding) {
+          return absorbs(finding.signature, result->signature);
+        }))
+      explained.insert(result->line);
+  }
+  for (const Entry& test : std::exchange(failed_tests_, {})) {
+    if (!explained.contains(test.facts.front().text)) observe(test, {}, "");
+  }
+}
+
+/// One step may see on one engine what another has seen on all.
+bool Observer::is_symptom(const Signature& signature) const {
+  return std::ranges::any_of(causes_, [&](const Signature& cause) {
+    return cause != signature && absorbs(cause, signature);
+  });
+}
+
 std::string Observer::read_conformance(const std::string& step) {
   const Json document = Json::parse(read_user_file(path_of(step + ".json"), int64_t{256} << 20));
   int64_t passed = 0;
@@ -69,34 +108,36 @@ std::string Observer::read_conformance(const std::string& step) {
       passed += is_skipped || test.contains("failures") ? 0 : 1;
       // A failure with no case is the machine's, and ends the night.
       if (!test.contains("failures") || !test.contains("case")) continue;
-      failed_conformance_cases.push_back(test.at("case"));
-      observe(
-          {.title =
-               fmt::format("conformance {}.{}", suite.value("name", ""), test.value("name", "")),
-           .kind = "conformance",
-           .cases = 1,
-           .facts = {{"case", test.at("case")}, {"seen", test.at("failures").at(0).at("failure")}}},
-          {}, "");
+      cases_to_replay.push_back(test.at("case"));
+      failed_tests_.push_back({.title = fmt::format("conformance {}.{}", suite.value("name", ""),
+                                                    test.value("name", "")),
+                               .kind = "conformance",
+                               .cases = 1,
+                               .facts = {{"case", test.at("case")},
+                                         {"seen", test.at("failures").at(0).at("failure")}}});
     }
   }
   details.tested.push_back(fmt::format("{}: {} passed", step, counted(passed, "case")));
+  alarms_ += strictness_ == Strictness::never ? 0 : std::ssize(failed_tests_);
   if (skipped > 0)
     details.untested.push_back(fmt::format("{}: {} skipped", step, counted(skipped, "case")));
-  return fmt::format("{} passed, {} failed, {} skipped", passed, failed_conformance_cases.size(),
-                     skipped);
+  return fmt::format("{} passed, {} failed, {} skipped", passed, failed_tests_.size(), skipped);
 }
 
 void Observer::note_scope(const std::string& step, const Run& run) {
   const Environment& environment = run.facts.environment;
   Night& tonight = archive_.tonight();
   tonight.tested = describe(environment);
-  tonight.gpus = std::ssize(run.facts.devices);
+  if (step == "campaign") tonight.gpus = std::ssize(run.facts.devices);
   tonight.cases += run.cases();
   tonight.behaviours = 0;
   for (const auto& [kind, count] : run.behaviours) tonight.behaviours += count;
   details.tested.push_back(fmt::format("{}: {}, {} of them at the {} tier", step,
                                        counted(run.cases(), "case"), run.tested(environment.depth),
                                        name_of(environment.depth)));
+  if (!run.engines.empty()) details.tested.push_back(step + ": " + bounds_text(run));
+  for (const std::string& note : run.facts.account.not_done_notes())
+    details.untested.push_back(fmt::format("{}: {}", step, note));
   for (const Verdict verdict : {Verdict::skipped, Verdict::inconclusive}) {
     if (run.cases(verdict) > 0)
       details.untested.push_back(fmt::format("{0}: {1} {2}; {0}/report.html has the reasons", step,
@@ -115,10 +156,20 @@ std::string Observer::read_campaign(const std::string& step) {
   const Run run = read_run(path_of(step));
   note_scope(step, run);
   for (const Finding& finding : run.findings) {
+    if (!finding.is_known()) causes_.push_back(finding.signature);
+  }
+  for (const Signature& earlier : causes_) {
+    if (is_symptom(earlier))
+      std::erase_if(details.observations,
+                    [&](const Observation& each) { return each.entry.title == earlier.text(); });
+  }
+  if (step == "replay") observe_failed_tests(run);
+  for (const Finding& finding : run.findings) {
+    if (!finding.is_known() && is_symptom(finding.signature)) continue;
     Entry entry = entry_in(step, finding);
     if (!finding.is_known())
       entry.facts.push_back({"accept", accept_command(path_of(step), entry.title)});
-    observe(entry, finding.lines(), finding.known_id);
+    observe(entry, finding.lines(), finding.known_id, finding.device);
   }
   for (const Finding& finding : run.unconfirmed) {
     const auto is_it = [&](const Observation& each) {
@@ -158,15 +209,13 @@ std::string Observer::read_timings(const std::string& step) {
 
 std::string Observer::read_diff(const std::string& step) {
   const BuildComparison comparison = read_qualification(path_of(step)).comparisons.at(0);
-  const bool is_same_build =
-      comparison.before.facts.environment.title == comparison.after.facts.environment.title;
   int64_t regressions = 0;
   for (const Change& change : comparison.changes) {
-    // On one build, a fault that comes and goes is no regression. The replay has judged them all.
-    if (!change.is_regression ||
-        (is_same_build && change.difference.kind == ChangeKind::new_finding))
-      continue;
+    if (!change.is_regression) continue;
+
     ++regressions;
+    if (change.difference.kind == ChangeKind::new_finding && is_symptom(change.finding.signature))
+      continue;
     observe({.title = change.difference.signature,
              .kind = name_of(change.difference.kind),
              .cases = change.finding.count,

@@ -26,6 +26,13 @@ std::optional<Result> run_timed(Worker& worker, const std::string& line, int64_t
   return worker.run({line});
 }
 
+/// A fault may show only in one of the later runs of a case.
+void keep_if_faulty(Result result, TimedCase& timed) {
+  if (!is_finding(result.verdict) || is_finding(timed.result.verdict)) return;
+  std::tie(result.index, result.line) = std::tie(timed.result.index, timed.result.line);
+  timed.result = std::move(result);
+}
+
 /// Runs and checks every engine once. Only those that were right are timed, and so can be the best.
 TimedCase survey(Worker& worker, const std::string& line) {
   const Case subject = parse_case(line);
@@ -41,17 +48,21 @@ TimedCase survey(Worker& worker, const std::string& line) {
     timed.bytes +=
         static_cast<double>(tensor.elements()) * static_cast<double>(size_of(tensor.type));
   // The first plan in a process also loads the library's parts, so planning is timed once more.
-  timed.result.plan_seconds = run_timed(worker, line, 2, false).value().plan_seconds;
+  const Result again = run_timed(worker, line, 2, false).value();
+  timed.result.plan_seconds = again.plan_seconds;
+  keep_if_faulty(again, timed);
   return timed;
 }
 
 /// One repetition: the worker warms the engine up and times it by the device's own events.
-void measure(benchmark::State& state, Worker& worker, const TimedCase& timed,
-             EngineTiming& timing) {
+void measure(benchmark::State& state, Worker& worker, TimedCase& timed, EngineTiming& timing) {
   const std::string line =
       parse_case(timed.result.line).set("engine", timing.engine).normalize().line();
   const Result result = run_timed(worker, line, runs_in_a_repetition, false).value();
   if (result.timings.empty()) {
+    keep_if_faulty(result, timed);
+    // Google Benchmark aborts unless all repetitions have the same number of iterations.
+    while (state.KeepRunning()) state.SetIterationTime(0);
     state.SkipWithError(fmt::format("{} {}", name_of(result.verdict), result.detail).c_str());
     return;
   }
@@ -71,7 +82,7 @@ void measure(benchmark::State& state, Worker& worker, const TimedCase& timed,
   state.counters["count_in_step"] = static_cast<double>(timed.count);
 }
 
-void register_engine(const std::string& role, Worker& worker, const TimedCase& timed,
+void register_engine(const std::string& role, Worker& worker, TimedCase& timed,
                      EngineTiming& timing, int64_t repetitions) {
   benchmark::RegisterBenchmark(
       (timed.result.line + "/" + role).c_str(),
@@ -120,7 +131,7 @@ TimingReport time_cases(const WorkerOptions& options, const Environment& environ
     }
     TimedCase& timed = cases.emplace_back(survey(worker, line));
     timed.result.index = std::ssize(cases) - 1;
-    report.worst = std::max(report.worst, timed.result.verdict);
+
     if (timed.result.timings.empty()) continue;
     register_engine("choice", worker, timed, timed.choice, request.repetitions);
     register_engine("best", worker, timed, timed.best, request.repetitions);
@@ -129,6 +140,7 @@ TimingReport time_cases(const WorkerOptions& options, const Environment& environ
       cases, [](const TimedCase& timed) { return !timed.result.timings.empty(); });
   const std::string json = has_benchmarks ? run_benchmarks() : "";
   for (TimedCase& timed : cases) {
+    report.worst = std::max(report.worst, timed.result.verdict);
     report.timed += timed.is_timed() ? 1 : 0;
     if (timed.is_timed()) timed.result.run_seconds = median(timed.choice.seconds);
     timed.result.timings.insert(timed.result.timings.end(), {timed.choice, timed.best});

@@ -64,7 +64,14 @@ class Inspector {
     std::ranges::stable_partition(pairs,
                                   [](const ResultPair& pair) { return pair.after.is_set_aside; });
     for (const ResultPair& stored : pairs) {
-      if (clock_.seconds() > inspection_.seconds / 2 && !is_finding(stored.after.verdict)) continue;
+      if (clock_.seconds() > inspection_.seconds / 2 && !is_finding(stored.after.verdict)) {
+        if (stored.after.is_set_aside)
+          survey_.comparison.shortfall = fmt::format(
+              "only the new build was slow on '{}', and --triage-time ran out before that was "
+              "settled",
+              stored.after.line);
+        continue;
+      }
       inspection_.tell("giving a slow case the whole timeout");
       std::optional<ResultPair> fresh = workers_.run(stored.after.line);
       if (!fresh) return;

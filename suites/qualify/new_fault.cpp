@@ -50,7 +50,7 @@ class FaultInspector {
       is_shared = false;
       change.finding = finding;
       change.finding.count = count;
-      if (finding.hits > 0) break;
+      if (finding.doubt.empty() || finding.hits > 0) break;
     }
     return !is_shared || builds_.stop();
   }
@@ -88,6 +88,7 @@ class FaultInspector {
         fmt::format("{} replay --cudnn {}{}", inspection_.program,
                     shell_quote(builds_.after.environment.library), inspection_.case_options),
         seconds, builds_.stop};
+    inquiry.sightings = survey_.sightings(example.signature);
     inquiry.counts = [&](const Words& lines, const Result& after) {
       const std::optional<ResultPair> pair = with_old_build(lines, after);
       return pair && survey_.differ.shows(*pair, change.difference);

@@ -52,7 +52,7 @@ TimePoint Laps::point() const {
 ExecuteSettings timing_settings(ExecuteSettings settings, bool is_run) {
   settings.checks_results = false;
   settings.timed_runs = runs_in_a_try;
-  if (!is_run) settings.memory_budget = 0;
+  if (!is_run) settings.plan_only();
   return settings;
 }
 

@@ -2,12 +2,17 @@
 // names. The stand-in itself ignores that variable, so one command can have both as its two builds.
 #include <cudnn.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #define NEXT(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
 
@@ -29,6 +34,39 @@ std::string_view planted() {
 cudnnBackendDescriptor_t& doomed() {
   thread_local cudnnBackendDescriptor_t descriptor = nullptr;
   return descriptor;
+}
+
+/// The parent of a vfork waits in state D, as one does in a driver that has hung.
+[[gnu::noinline]] void wait_in_kernel() {
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): that wait is what it is here for
+  if (vfork() == 0) {
+    while (true) pause();
+  }
+}
+
+void take_host_memory() {
+  static std::vector<char> taken;
+  taken.assign(size_t{4} << 30U, 1);
+}
+
+/// In the setter of a padded convolution, which the checks before a run do not have.
+void misbehave() {
+  static int calls = 0;
+  const std::string_view name = planted();
+  const bool is_worker = std::strstr(program_invocation_short_name, "repro") == nullptr;
+  ++calls;
+  if (name == "crash" || (name == "rare-crash" && calls % 3 == 0))
+    static_cast<void>(raise(SIGSEGV));
+  if (name == "other-crash-alone") static_cast<void>(raise(is_worker ? SIGSEGV : SIGABRT));
+  if (name == "killed") static_cast<void>(raise(SIGKILL));
+  if (name == "stuck") wait_in_kernel();
+  if (name == "memory-hog") take_host_memory();
+  for (const volatile bool loops = name == "loop"; loops;) {
+  }
+  // One stray event: it takes the file away, so only one worker meets it.
+  const char* marker = std::getenv("DNNFUZZ_REGRESSION_ONCE");
+  if (marker != nullptr && unlink(marker) == 0)
+    static_cast<void>(raise(name == "killed-once" ? SIGKILL : SIGSEGV));
 }
 
 /// Makes its scope take a quarter longer. A scope inside another is part of that one's time.
@@ -81,8 +119,18 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
                                        const void* elements) {
   static const auto next = NEXT(cudnnBackendSetAttribute);
   const Delay delay("slow-plan");
+  const auto* numbers = static_cast<const int64_t*>(elements);
+  if (attribute == CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS &&
+      std::any_of(numbers, numbers + count, [](int64_t pad) { return pad > 0; }))
+    misbehave();
+  if (planted() == "takes-empty-batch" && attribute == CUDNN_ATTR_TENSOR_DIMENSIONS &&
+      numbers[0] == 0) {
+    std::vector<int64_t> dims(numbers, numbers + count);
+    dims[0] = 1;
+    return next(descriptor, attribute, type, count, dims.data());
+  }
   if (planted() == "no-dilation" && attribute == CUDNN_ATTR_CONVOLUTION_DILATIONS &&
-      static_cast<const int64_t*>(elements)[count - 1] > 1)
+      numbers[count - 1] > 1)
     return CUDNN_STATUS_NOT_SUPPORTED;
   if (attribute == CUDNN_ATTR_ENGINEHEUR_MODE && planted() == "no-heuristic-a" &&
       *static_cast<const cudnnBackendHeurMode_t*>(elements) == CUDNN_HEUR_MODE_A)

@@ -46,11 +46,14 @@ Fault fault_for(const std::string& engine) {
                            "hides_diagonal",
                            "lingering",
                            "in_worker"};
-  const Words parts = split(setting, ',');
   const std::string api = engine.starts_with("legacy") ? "legacy" : "graph";
-  const bool applies = parts.size() == 1 || parts[1] == engine || parts[1] == api ||
-                       parts[1] == "gpu:" + std::to_string(machine().card);
-  return applies ? static_cast<Fault>(find_word("fault", parts.front(), names)) : Fault::none;
+  for (const std::string& plant : split(setting, ';')) {
+    const Words parts = split(plant, ',');
+    if (parts.size() == 1 || parts[1] == engine || parts[1] == api ||
+        parts[1] == "gpu:" + std::to_string(machine().card))
+      return static_cast<Fault>(find_word("fault", parts.front(), names));
+  }
+  return Fault::none;
 }
 
 }  // namespace dnnfuzz::standin

@@ -1,4 +1,5 @@
 // Faults that a test can plant in the stand-in, through DNNFUZZ_STANDIN_FAULT=name[,engine].
+// Semicolons part the faults of different engines.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,7 @@ enum class Fault : uint8_t {
   sticky_error,     ///< for a dilated filter
   hang,             ///< for a dilated filter
   stray_read,       ///< of 16 bytes after x, to no effect
-  unrepeatable,     ///< the last bit of a rounded result alternates
+  unrepeatable,     ///< the last bit of a rounded f32 result alternates
   offered_refused,  ///< a grouped case is planned and then refused
   single_row,       ///< wrong for a batch of one
   channels_last,    ///< wrong when the channels are innermost

@@ -1,5 +1,6 @@
 #include "suites/standin/kernel.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -31,6 +32,12 @@ CUresult check_memory(const Convolution& convolution) {
              : CUDA_SUCCESS;
 }
 
+bool is_in_worker() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  return std::string_view(name.data()) == "dnnfuzz-worker";
+}
+
 /// For the faults that simply spoil the first element.
 bool spoils_first(const Convolution& convolution) {
   const View& x = convolution.views[0];
@@ -39,8 +46,7 @@ bool spoils_first(const Convolution& convolution) {
       return scramble(machine().launches + static_cast<uint64_t>(getpid()) * 1000) % 3 == 0;
     case Fault::needs_earlier: return machine().has_run_grouped && !is_grouped(convolution);
     case Fault::lingering: return std::max(machine().largest_batch, x.dims[0]) >= 4;
-    case Fault::in_worker:
-      return x.dims[0] >= 4 || std::string_view(program_invocation_short_name) == "dnnfuzz";
+    case Fault::in_worker: return x.dims[0] >= 4 || is_in_worker();
     case Fault::wrong_element: return true;
     case Fault::single_row: return x.dims[0] == 1;
     case Fault::channels_last: return x.dims[1] > 1 && x.strides[1] == 1 && x.dims.back() > 1;
@@ -65,7 +71,7 @@ void write_result(const Convolution& convolution, const std::vector<double>& sum
       value += convolution.beta * load_element(output.type, element);
     if (index == 0 && spoils_first(convolution)) value += 64;
     store_element(output.type, element, value);
-    if (convolution.fault == Fault::unrepeatable && !is_integer(output.type) &&
+    if (convolution.fault == Fault::unrepeatable && output.type == ElementType::f32 &&
         load_element(output.type, element) != value && machine().launches % 2 == 0)
       *element ^= std::byte{1};
   }

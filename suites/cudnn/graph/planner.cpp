@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "reference/core/result.h"
 #include "suites/cudnn/graph/engine_choice.h"
 
 namespace dnnfuzz::cudnn {
@@ -10,6 +11,9 @@ namespace {
 
 /// More notes or knobs than any engine has, also in a release that is newer than our headers.
 constexpr int64_t answer_room = 24;
+
+/// On top of the timeout. Attention plans have taken 15 s to compile.
+constexpr double compile_seconds = 30;
 
 template <class Note>
 std::set<Note> read_notes(Node& engine, Attribute attribute) {
@@ -210,8 +214,7 @@ class Planner {
     // Each such plan takes about half a second, so an engine gets one set of knobs in a case.
     if (!is_new_engine && compiles_at_run_time(engine)) return;
     if (subject_.is_set("compile") && compiles_at_run_time(engine)) {
-      api_.outcome().engines.push_back(
-          {.name = name, .skipped = "its engines compile at run time, and the case has compile=0"});
+      api_.outcome().engines.push_back({.name = name, .skipped = no_compiling_reason});
       return;
     }
     const Notes notes =
@@ -220,11 +223,15 @@ class Planner {
     if (subject_.uses("math") && subject_.word("math") == "fma" &&
         notes.contains(CUDNN_NUMERICAL_NOTE_TENSOR_CORE))
       return;
+    const double allowance = compiles_at_run_time(engine) ? compile_seconds : 0;
     Node plan(api_, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "plan");
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
     if (is_live()) plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, api_.context().handle);
     set_profile(plan, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP);
-    if (!accepts(plan, name)) return;
+    api_.calls().witness().allow(allowance);
+    const bool is_built = accepts(plan, name);
+    api_.calls().witness().allow(-allowance);
+    if (!is_built) return;
     Numerics numerics = numerics_of(subject_, notes);
     numerics.is_deterministic = numerics.is_deterministic && parts_.is_deterministic;
     auto own_bytes = plan.get<int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);

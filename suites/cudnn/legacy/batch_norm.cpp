@@ -16,10 +16,10 @@ class LegacyBatchNorm : public OneCall {
 
   void describe_operation() override {
     const size_t rank = tensors.front().dims.size();
-    const TensorDescriptor derived = create_tensor(api, "derived");
+    derived_ = create_tensor(api, "derived");
     const auto derive = NVIDIA_FUNCTION(cudnnDeriveBNTensorDescriptor);
-    api.call(derive, derived.changed(), shape("x"), mode());
-    const Geometry geometry = read_geometry(api, derived, rank);
+    api.call(derive, derived_.changed(), shape("x"), mode());
+    const Geometry geometry = read_geometry(api, derived_, rank);
     if (expectation_of(subject).is_legal())
       api.expect_shape(derive.name, "dims", geometry.dims,
                        tensors[place_of(tensors, "scale")].dims);
@@ -45,22 +45,23 @@ class LegacyBatchNorm : public OneCall {
     if (is_backward()) {
       api.call(NVIDIA_FUNCTION(cudnnBatchNormalizationBackward), handle(), mode(), scale("alpha"),
                scale("beta"), scale("alpha"), scale("beta"), shape("x"), data("x"), shape("dy"),
-               data("dy"), shape("dx"), data("dx"), shape("scale"), data("scale"), data("dscale"),
+               data("dy"), shape("dx"), data("dx"), derived_.read(), data("scale"), data("dscale"),
                data("dbias"), epsilon, data("mean"), data("inverse"));
     } else if (subject.has("running")) {
       api.call(NVIDIA_FUNCTION(cudnnBatchNormalizationForwardTraining), handle(), mode(),
                scale("alpha"), scale("beta"), shape("x"), data("x"), shape("y"), data("y"),
-               shape("scale"), data("scale"), data("bias"), subject.real("momentum"),
+               derived_.read(), data("scale"), data("bias"), subject.real("momentum"),
                data("running_mean"), data("running_variance"), epsilon, data("mean"),
                data("inverse"));
     } else {
       api.call(NVIDIA_FUNCTION(cudnnBatchNormalizationForwardInference), handle(), mode(),
                scale("alpha"), scale("beta"), shape("x"), data("x"), shape("y"), data("y"),
-               shape("scale"), data("scale"), data("bias"), data("mean"), data("variance"),
+               derived_.read(), data("scale"), data("bias"), data("mean"), data("variance"),
                epsilon);
     }
   }
 
+  TensorDescriptor derived_;
   Extents derived_strides_;
 };
 

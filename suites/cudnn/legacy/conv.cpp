@@ -109,11 +109,23 @@ class LegacyConv : public Adapter {
     auto dims = api.calls().declare_array<int>("int", "output_dims", rank);
     const auto query = NVIDIA_FUNCTION(cudnnGetConvolutionNdForwardOutputDim);
     api.call(query, convolution_.read(), x_.read(), w_.read(), static_cast<int>(rank), dims.out());
-    // Where the filter does not fit there is no shape to expect, and success is mere leniency.
-    if (!conv_.filter_fits() || any_below(conv_.stride, 1)) return;
+    if (any_below(conv_.stride, 1)) return;
+    // Where the filter does not fit there is no shape to expect, and success is mere leniency,
+    // unless the size of the dilated filter has wrapped round to one that does fit.
+    if (!conv_.filter_fits()) return expect_no_shape(query.name, dims);
+
     Conv by_formula = conv_;
     by_formula.out = conv_.formula_out();
     api.expect_shape(query.name, "output dims", dims, by_formula.dims(conv_y));
+  }
+
+  void expect_no_shape(const CallName& query, const ArrayVariable<int>& dims) {
+    Extents wanted(dims.value.begin(), dims.value.end());
+    for (size_t axis = 0; axis < conv_.rank(); ++axis) {
+      if (conv_.dilated(axis) > std::max<Wide>(conv_.padded(axis), largest_int32))
+        wanted[axis + 2] = std::min<int64_t>(wanted[axis + 2], 0);
+    }
+    api.expect_shape(query, "output dims", dims, wanted);
   }
 
   /// An offer counts only for the math type that the case set: the list also holds the others.

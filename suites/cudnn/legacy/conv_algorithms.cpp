@@ -52,15 +52,17 @@ std::vector<Algorithm> algorithms_of(const Case& subject) {
 Numerics numerics_of(const Case& subject, const Algorithm& algorithm) {
   const ElementType type = element_type(subject.word("type"));
   const std::string math = subject.word("math");
-  // An algorithm has no numerical notes, and may stand for an engine that sums in the output's
-  // type.
-  Precision accumulator =
-      narrowest(precision_of(type), precision_of(element_type(subject.word("compute"))));
+  // An algorithm has no numerical notes. A gradient's may stand for an engine that adds its partial
+  // sums up in the output, and so in the output's type.
+  Precision accumulator = precision_of(element_type(subject.word("compute")));
+  if (Conv(subject).direction != Direction::forward)
+    accumulator = narrowest(accumulator, precision_of(type));
+  Precision operand = narrowest(accumulator, precision_of(type));
+
   if (type == ElementType::f32 && math == "allow_conversion")
-    accumulator = narrowest(accumulator, precision_of(ElementType::f16));
-  const Precision operand = type == ElementType::f32 && math != "fma"
-                                ? narrowest(accumulator, tf32_precision)
-                                : accumulator;
+    operand = accumulator = narrowest(accumulator, precision_of(ElementType::f16));
+  if (type == ElementType::f32 && math != "fma") operand = narrowest(operand, tf32_precision);
+
   // Filters past 3x3 take the 13x13 tile.
   const bool has_large_tile =
       algorithm.transform == Transform::winograd && std::ranges::max(subject.extents("filter")) > 3;

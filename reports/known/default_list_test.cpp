@@ -1,0 +1,72 @@
+// Each entry of the default list is as narrow as its evidence: a case just outside is not excused.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "reference/ops/parse.h"
+#include "reports/known/known.h"
+
+namespace dnnfuzz {
+namespace {
+
+TEST(DefaultList, NoEntryFitsItsNearMiss) {
+  const std::map<std::string, std::string> near_misses{
+      {"rank-2-nhwc-stride", "tensor api=legacy layout=nhwc dims=1x1x1"},
+      {"packed-stride-wraps", "tensor api=legacy dims=2x65536x16383"},
+      {"output-shape-wraps", "conv.fwd api=legacy in=3x1 pad=1000000000x0"},
+      {"shape-query-after-refusal", "conv.fwd api=legacy groups=0 unchecked=1"},
+      {"four-spatial-axes", "conv.fwd in=1x1x1"},
+      {"dgrad-stride-times-dilation", "conv.dgrad type=f16 stride=3x1 dilation=1x805306368"},
+      {"fwd-batch-past-32-bits", "conv.fwd n=4294967295"},
+      {"fwd-image-past-64-bits", "conv.fwd in=134217728x1024"},
+      {"dgrad-past-64-bits", "conv.dgrad in=34359738368x1024"},
+      {"wgrad-long-filter", "conv.wgrad type=f16 in=1x4 filter=1x536870911 pad=0x268435454"},
+      {"wgrad-filter-past-32-bits", "conv.wgrad in=1024x6291456 filter=1024x1024"},
+      {"wgrad-many-groups", "conv.wgrad c=32768 k=65536 in=256x256 filter=7"},
+      {"dgrad-internal-error", "conv.dgrad c=2 filter=1x76692813 pad=0x153391661"},
+      {"dgrad-engine-24-internal-error", "conv.dgrad filter=178933112x1 pad=89478483x0"},
+      {"dgrad-long-filter-hangs", "conv.dgrad in=1x1081313 filter=1x32767"},
+      {"negative-packed-stride", "tensor api=legacy dims=2x2x536870911"},
+      {"maps-past-31-bits", "conv.wgrad k=2147483647"},
+      {"onednn-gapped-gradient", "conv.wgrad api=legacy n=2 in=5"},
+      {"pool-shape-query-after-refusal", "pool.fwd api=legacy unchecked=1"},
+      {"pool-gradient-without-indices", "pool.bwd c=8 in=4x4 window=2"},
+      {"pool-past-31-bits", "pool.fwd layout=nhwc pad=0x1000"},
+      {"batch-norm-internal-error", "batchnorm.train heuristic=a"},
+      {"batch-norm-without-samples", "batchnorm.train c=32 in=1x6x4"},
+      {"norm-empty-batch", "layernorm.fwd c=0"},
+      {"norm-row-near-31-bits", "layernorm.fwd type=f16 n=2147483352"},
+      {"matmul-empty-batch", "matmul rows=0"},
+      {"attention-without-queries", "attention.bwd type=f16 keys=0"},
+      {"matmul-long-sum-hangs", "matmul rows=1610612735"},
+      {"attention-strided-depth", "attention.fwd type=f16 queries=4 keys=4 k.strides=64x64x16x1"},
+      {"attention-heads-near-31-bits", "attention.fwd type=bf16 heads=16 queries=67108864"},
+      {"fusion-misaligned-does-not-compile", "conv.fused c=2 epilogue=ceil"},
+      {"attention-misaligned-does-not-compile",
+       "attention.bwd type=f16 keys=3 value_depth=16 q.offset=8"},
+      {"attention-strided-gradient-does-not-compile",
+       "attention.bwd type=bf16 layout=bshd heads=2 queries=128 keys=128 depth=256"},
+      {"dgrad-long-filter-hangs-heuristic", "conv.dgrad type=f16 in=1x8388608 filter=1x65536"},
+      {"pool-of-one-element-does-not-compile", "pool.fwd mode=avg_with_pad c=2"},
+      {"forward-internal-error", "conv.fwd layout=nhwc in=5x1x8191 filter=5x1x6561"},
+      {"illegal-graph-does-not-compile", "pointwise dims=2x3x4 b.dims=2x2x4"},
+      {"onednn-lrn-overflows", "lrn.fwd c=16 window=5"},
+      {"onednn-avx512-lrn-overflows", "lrn.fwd data=real"},
+      {"onednn-lrn-window-of-one", "lrn.bwd window=2"},
+      {"onednn-lrn-wide-window", "lrn.bwd c=17 window=6"},
+      {"onednn-2-bf16-filter-gradient", "conv.wgrad type=bf16 c=24"},
+      {"onednn-3-bf16-filter-gradient", "conv.wgrad c=16 filter=3 pad=2"},
+      {"pool-output-shape-wraps", "pool.fwd api=legacy in=1x3 pad=0x1000000000"},
+  };
+  const KnownIssues issues = load_known_issues();
+  EXPECT_EQ(issues.size(), near_misses.size());
+  for (const KnownIssue& issue : issues) {
+    ASSERT_TRUE(near_misses.contains(issue.id)) << issue.id;
+    const Case miss = parse_case(near_misses.at(issue.id));
+    EXPECT_EQ(&miss.op(), &parse_case(issue.example).op()) << issue.id;
+    EXPECT_FALSE(issue.fits(miss)) << issue.id;
+  }
+}
+
+}  // namespace
+}  // namespace dnnfuzz
