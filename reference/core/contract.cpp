@@ -5,7 +5,9 @@
 namespace dnnfuzz {
 
 const Rule* Expectation::first(Demand demand) const {
-  const auto found = std::ranges::find(broken, demand, &Rule::demand);
+  const auto found = std::ranges::find_if(broken, [demand](const Rule* rule) {
+    return rule->demand == demand || (demand == Demand::limit && rule->demand == Demand::excluded);
+  });
   return found == broken.end() ? nullptr : *found;
 }
 

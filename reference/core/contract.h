@@ -15,6 +15,7 @@ enum class Demand : uint8_t {
   illegal,        ///< must be refused
   limit,          ///< has a meaning, but lies outside what is promised: may be declined
   inexpressible,  ///< the API has no way to say it, so the case is skipped
+  excluded,       ///< a limit past which NVIDIA says that results are not to be trusted
 };
 
 enum class Allowed : uint8_t { bad_param, not_supported, either };
@@ -65,6 +66,7 @@ void collect_all(const std::vector<Check<Facts>>& table, Rules& rules) {
 struct Expectation {
   Rules broken;
 
+  /// An excluded case is past a limit too.
   [[nodiscard]] const Rule* first(Demand demand) const;
   [[nodiscard]] bool is_legal() const { return first(Demand::illegal) == nullptr; }
 };

@@ -96,32 +96,39 @@ const Checks& rules() {
                 (has_length_outside(attention.query_lengths, attention.queries) ||
                  has_length_outside(attention.key_lengths, attention.keys));
        }},
-      {{"attention.aligned", Api::graph, limit, Allowed::either, Tier::plan,
+      {{"attention.aligned", Api::graph, excluded, Allowed::either, Tier::plan,
         "the frontend declares 16 bytes for every tensor"},
        [](const Shapes& shapes) {
          return std::ranges::any_of(
              shapes.tensors, [](const Tensor& tensor) { return tensor.pointer_alignment() < 16; });
        }},
-      {{"attention.aligned-rows", Api::graph, limit, Allowed::either, Tier::plan,
+      {{"attention.aligned-rows", Api::graph, excluded, Allowed::either, Tier::plan,
         "frontend: the strides of q, k, v, o and their gradients are multiples of 16 bytes"},
        [](const Shapes& shapes) { return std::ranges::any_of(shapes.tensors, has_odd_stride); }},
-      {{"attention.packed-stats", Api::graph, limit, Allowed::either, Tier::plan,
+      {{"attention.packed-stats", Api::graph, excluded, Allowed::either, Tier::plan,
         "frontend: before 9.26 the statistics must be packed as batch, head, query", 0, 92599},
        [](const Shapes& shapes) {
          const std::optional<size_t> place = find_tensor(shapes.tensors, "stats");
          return place && !is_row_major(shapes.tensors[*place]);
        }},
-      {{"attention.several-keys", Api::graph, limit, Allowed::either, Tier::plan,
+      {{"attention.several-keys", Api::graph, excluded, Allowed::either, Tier::plan,
         "release notes of 9.18.1: the backward pass is not supported for one key"},
        [](const Shapes& shapes) {
          return shapes.subject.op().name().ends_with(".bwd") && shapes.subject.integer("keys") == 1;
        }},
-      {{"attention.decode-without-mask", Api::graph, limit, Allowed::either, Tier::plan,
+      {{"attention.decode-without-mask", Api::graph, excluded, Allowed::either, Tier::plan,
         "release notes of 9.18.1: one query with grouped heads is to run without the causal mask"},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
          return attention.is_causal && attention.queries == 1 &&
                 attention.heads != attention.kv_heads;
+       }},
+      {{"attention.lengths-positive", Api::graph, limit, Allowed::either, Tier::plan,
+        "frontend: before 9.25, a sample of length 0 may leave its results unwritten", 0, 92499},
+       [](const Shapes& shapes) {
+         const Attention attention(shapes.subject);
+         return attention.is_padded &&
+                (any_below(attention.query_lengths, 1) || any_below(attention.key_lengths, 1));
        }},
       {{"attention.usual-depth", Api::graph, limit, Allowed::either, Tier::plan,
         "frontend: depths are multiples of 8, with a stride of 1"},

@@ -40,6 +40,11 @@ TEST(DefaultList, NoEntryFitsItsNearMiss) {
       {"attention-without-queries", "attention.bwd type=f16 keys=0"},
       {"matmul-long-sum-hangs", "matmul rows=1610612735"},
       {"attention-strided-depth", "attention.fwd type=f16 queries=4 keys=4 k.strides=64x64x16x1"},
+      {"attention-ignores-strides-of-stats",
+       "attention.bwd type=bf16 layout=bshd heads=4 queries=8 keys=8"},
+      {"attention-rows-off-16-bytes",
+       "attention.fwd type=f16 queries=4 keys=4 q.strides=64x64x16x1 q.offset=8"},
+      {"attention-in-release-notes", "attention.fwd type=bf16 heads=8 kv_heads=2 keys=512"},
       {"attention-heads-near-31-bits", "attention.fwd type=bf16 heads=16 queries=67108864"},
       {"fusion-misaligned-does-not-compile", "conv.fused c=2 epilogue=ceil"},
       {"attention-misaligned-does-not-compile",
@@ -66,6 +71,23 @@ TEST(DefaultList, NoEntryFitsItsNearMiss) {
     EXPECT_EQ(&miss.op(), &parse_case(issue.example).op()) << issue.id;
     EXPECT_FALSE(issue.fits(miss)) << issue.id;
   }
+}
+
+TEST(DefaultList, ALegacyQueryIsExpectedToFailAsThePlannerDoes) {
+  Environment environment;
+  environment.title = "cuDNN 9.19.0";
+  environment.gpu = "NVIDIA H100 80GB HBM3";
+  const KnownIssues issues = load_known_issues();
+  const std::string signature =
+      "crash conv.dgrad legacy cudnnGetConvolutionBackwardDataAlgorithm_v7 SIGFPE";
+  const KnownIssue* issue = find_known_issue(
+      issues, signature, parse_case("conv.dgrad api=legacy stride=3 dilation=2147483647"),
+      environment);
+  ASSERT_NE(issue, nullptr);
+  EXPECT_THAT(issue->reason_for(signature), testing::HasSubstr("expected"));
+  EXPECT_EQ(find_known_issue(issues, signature, parse_case("conv.dgrad api=legacy stride=3"),
+                             environment),
+            nullptr);
 }
 
 }  // namespace

@@ -43,6 +43,12 @@ std::optional<int64_t> parse_version(std::string_view text, int64_t filler) {
   return version;
 }
 
+bool any_matches(const Words& globs, const std::string& signature) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
+    return fnmatch(glob.c_str(), signature.c_str(), 0) == 0;
+  });
+}
+
 template <class List, class Condition>
 bool is_open_or_has(const List& list, Condition holds) {
   return list.empty() || std::ranges::any_of(list, holds);
@@ -51,9 +57,13 @@ bool is_open_or_has(const List& list, Condition holds) {
 }  // namespace
 
 bool KnownIssue::names(const std::string& signature) const {
-  return std::ranges::any_of(signatures, [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), signature.c_str(), 0) == 0;
-  });
+  return any_matches(signatures, signature) || any_matches(expected, signature);
+}
+
+std::string KnownIssue::reason_for(const std::string& signature) const {
+  return any_matches(expected, signature)
+             ? reason + " In this form it was expected, and had not been seen."
+             : reason;
 }
 
 bool KnownIssue::fits(const Case& subject) const {

@@ -17,6 +17,7 @@ struct VersionRange {
 struct KnownIssue {
   std::string id;
   Words signatures;  ///< `*` stands for any text
+  Words expected;    ///< further signatures, which are predicted and have not been seen
   std::vector<CasePattern> patterns;
   std::vector<VersionRange> versions;
   Words gpus;
@@ -30,6 +31,7 @@ struct KnownIssue {
   bool is_default = false;  ///< of the list that is built in
 
   [[nodiscard]] bool names(const std::string& signature) const;
+  [[nodiscard]] std::string reason_for(const std::string& signature) const;
   [[nodiscard]] bool fits(const Case& subject) const;
   [[nodiscard]] bool fits_site(const std::string& site) const;
   /// The stand-in has the real cuDNN behind it.

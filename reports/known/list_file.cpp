@@ -44,11 +44,12 @@ Words items_of(const toml::node& node) {
 void set_key(KnownIssue& issue, const std::string& key, const toml::node& node) {
   find_word("key", key,
             {"id", "signature", "case", "versions", "gpus", "reason", "example", "tier", "erratic",
-             "target", "library"});
+             "target", "library", "expected"});
   if (key == "erratic" && !node.is_boolean()) throw InputError("expected true or false");
   if (key == "erratic") issue.is_erratic = node.value_or(false);
   if (key == "id") issue.id = only_text_of(node);
   if (key == "signature") issue.signatures = texts_of(node);
+  if (key == "expected") issue.expected = texts_of(node);
   if (key == "gpus") issue.gpus = items_of(node);
   if (key == "library") issue.libraries = items_of(node);
   if (key == "target") {
@@ -86,7 +87,8 @@ KnownIssue issue_from(const toml::table& table, const std::string& name) {
                                    excerpt(key.str()), error.what()));
     }
   }
-  for (const char* key : {"signature", "reason"}) {
+  if (issue.signatures.empty()) issue.signatures = issue.expected;
+  for (const char* key : {issue.expected.empty() ? "signature" : "expected", "reason"}) {
     if (!table.contains(key))
       throw InputError(fmt::format("{}: the entry has no '{}'", issue.place, key));
   }

@@ -85,7 +85,7 @@ Signature parse_signature(const std::string& text, const std::string& op) {
   auto end = words.begin() + 1;
   if (end != words.end() && *end == op) ++end;
   if (end != words.end()) ++end;  // the API
-  if (end != words.end() && *end == "illegal") ++end;
+  if (end != words.end() && (*end == "illegal" || *end == "excluded")) ++end;
   signature.scope = join(Words(words.begin() + 1, end), " ");
   signature.what = join(Words(end, words.end()), " ");
   return signature;

@@ -13,8 +13,9 @@ constexpr size_t slug_length = 80;
 }  // namespace
 
 bool absorbs(const Signature& wider, const Signature& other) {
-  if (wider.scope != other.scope || (!wider.engine.empty() && wider.engine != other.engine))
-    return false;
+  // What is wrong for supported cases is wrong for excluded ones too.
+  const bool is_in_scope = wider.scope == other.scope || wider.scope + " excluded" == other.scope;
+  if (!is_in_scope || (!wider.engine.empty() && wider.engine != other.engine)) return false;
   if (wider.verdict == other.verdict && wider.what == other.what) return true;
   // An engine that gives wrong values will also, now and then, differ from itself.
   const bool is_about_values =

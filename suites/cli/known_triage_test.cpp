@@ -107,6 +107,17 @@ TEST_F(KnownTriage, AcceptsAtOnceAllLandAndOneThatCannotWriteLosesNothing) {
   EXPECT_EQ(answer.out, "3\n") << answer.errors;
 }
 
+TEST_F(KnownTriage, AnExcludedCaseHasASignatureOfItsOwn) {
+  const std::string replay =
+      "DNNFUZZ_DRIVER_LIBRARY= DNNFUZZ_STANDIN_FAULT=wrong_element $DNNFUZZ replay --cudnn "
+      "$STANDIN "
+      "attention.fwd type=f16 queries=4 keys=4 heuristic=a ";
+  EXPECT_THAT(shell(replay + "q.strides=48x48x12x1").out,
+              HasSubstr("wrong-value attention.fwd graph excluded"));
+  EXPECT_THAT(shell(replay).out,
+              AllOf(HasSubstr("wrong-value attention.fwd graph"), Not(HasSubstr("excluded"))));
+}
+
 TEST_F(KnownTriage, ExplainOffersNoIssueOfAnotherTarget) {
   EXPECT_THAT(
       shell(

@@ -70,7 +70,9 @@ std::string rules_text(const Expectation& expectation, const Case& subject) {
     text += row("cause", advice.cause) + row("cure", advice.cure);
   Words others;
   for (const Rule* other : expectation.broken) {
-    if (other != rule && other->demand == demand) others.emplace_back(other->id);
+    if (other != rule &&
+        (other->demand == Demand::excluded ? Demand::limit : other->demand) == demand)
+      others.emplace_back(other->id);
   }
   return text + row("also", join(others, ", "));
 }

@@ -230,8 +230,10 @@ class Judge {
 std::string scope_of(const Case& subject, Tier tier, const Expectation& expectation,
                      const Environment& environment) {
   const std::string api = environment.target == "onednn" ? "onednn" : subject.word("api");
-  return (tier == Tier::descriptor ? "" : subject.op().name() + " ") + api +
-         (expectation.is_legal() ? "" : " illegal");
+  const std::string scope = (tier == Tier::descriptor ? "" : subject.op().name() + " ") + api;
+  if (!expectation.is_legal()) return scope + " illegal";
+  const bool is_excluded = tier == Tier::execute && expectation.first(Demand::excluded) != nullptr;
+  return is_excluded ? scope + " excluded" : scope;
 }
 
 Signature hang_signature(const Case& subject, const Result& result,

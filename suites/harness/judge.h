@@ -10,7 +10,8 @@ namespace dnnfuzz {
 
 /// The op and API as signatures name them. Descriptor calls are shared among ops, so there the API
 /// stands alone. Illegal cases get their own scope: they must not absorb a fault that legal ones
-/// reach, nor may a legal case shrink into an illegal one.
+/// reach, nor may a legal case shrink into an illegal one. The same goes for the results of
+/// excluded cases.
 std::string scope_of(const Case& subject, Tier tier, const Expectation& expectation,
                      const Environment& environment);
 

@@ -79,6 +79,8 @@ ExampleCheck check_example(const KnownIssue& issue, const WorkerOptions& options
   if (!result) return {State::untried, "the run was stopped"};
   if (is_finding(result->verdict) && issue.names(result->signature.text()))
     return {State::shows, result->signature.text()};
+  if (issue.signatures == issue.expected)
+    return {State::untried, "it is only expected, and did not show here"};
   if (issue.is_erratic) return {State::untried, "it is erratic, and did not show this time"};
   if (environment.driver.empty() && result->tier == Tier::plan && result->engines_planned == 0)
     return {State::untried, environment.target == "onednn"

@@ -15,7 +15,8 @@ void mark_if_known(const Campaign& campaign, Finding& finding) {
       find_known_issue(campaign.known, finding.signature.text(), parse_case(finding.line),
                        campaign.facts.environment, finding.detail);
   if (issue == nullptr) return;
-  std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
+  finding.known_id = issue->id;
+  finding.known_reason = issue->reason_for(finding.signature.text());
   finding.is_open = finding.is_open && campaign.facts.fails_on_known;
 }
 

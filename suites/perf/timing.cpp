@@ -54,26 +54,29 @@ TimedCase survey(Worker& worker, const std::string& line) {
   return timed;
 }
 
-/// One repetition: the worker warms the engine up and times it by the device's own events.
-void measure(benchmark::State& state, Worker& worker, TimedCase& timed, EngineTiming& timing) {
+/// In each repetition the worker warms the engine up and times it by the device's own events. Gives
+/// the engine's workspace, and leaves no samples if any repetition fails.
+int64_t measure(Worker& worker, TimedCase& timed, EngineTiming& timing, int64_t repetitions) {
   const std::string line =
       parse_case(timed.result.line).set("engine", timing.engine).normalize().line();
-  const Result result = run_timed(worker, line, runs_in_a_repetition, false).value();
-  if (result.timings.empty()) {
-    keep_if_faulty(result, timed);
-    // Google Benchmark aborts unless all repetitions have the same number of iterations.
-    while (state.KeepRunning()) state.SetIterationTime(0);
-    state.SkipWithError(fmt::format("{} {}", name_of(result.verdict), result.detail).c_str());
-    return;
+  Result result;
+  for (int64_t repetition = 0; repetition < repetitions; ++repetition) {
+    result = run_timed(worker, line, runs_in_a_repetition, false).value();
+    if (result.timings.empty()) {
+      keep_if_faulty(result, timed);
+      timing.seconds.clear();
+      break;
+    }
+    std::ranges::copy(result.timings.front().seconds, std::back_inserter(timing.seconds));
   }
-  auto sample = result.timings.front().seconds.begin();
-  while (state.KeepRunning()) {
-    timing.seconds.push_back(*sample);
-    state.SetIterationTime(*sample++);
-  }
-  // As a counter, a workspace of 0 would put NaN, which is not JSON, into the aggregates.
-  state.SetLabel(
-      fmt::format("engine={} workspace_bytes={}", timing.engine, result.workspace_bytes));
+  return result.workspace_bytes;
+}
+
+void report_repetition(benchmark::State& state, const TimedCase& timed, const std::string& label,
+                       const double*& sample) {
+  while (state.KeepRunning()) state.SetIterationTime(*sample++);
+
+  state.SetLabel(label);
   state.counters["flops_per_second"] = {timed.operations,
                                         benchmark::Counter::kIsIterationInvariantRate};
   state.counters["bytes_per_second"] = {timed.bytes, benchmark::Counter::kIsIterationInvariantRate};
@@ -82,11 +85,19 @@ void measure(benchmark::State& state, Worker& worker, TimedCase& timed, EngineTi
   state.counters["count_in_step"] = static_cast<double>(timed.count);
 }
 
+/// Google Benchmark gets only whole measurements: it aborts where one repetition of several fails.
 void register_engine(const std::string& role, Worker& worker, TimedCase& timed,
                      EngineTiming& timing, int64_t repetitions) {
-  benchmark::RegisterBenchmark(
-      (timed.result.line + "/" + role).c_str(),
-      [&](benchmark::State& state) { measure(state, worker, timed, timing); })
+  const int64_t workspace_bytes = measure(worker, timed, timing, repetitions);
+  if (timing.seconds.empty()) return;
+  // As a counter, a workspace of 0 would put NaN, which is not JSON, into the aggregates.
+  const std::string label =
+      fmt::format("engine={} workspace_bytes={}", timing.engine, workspace_bytes);
+  const auto sample = std::make_shared<const double*>(timing.seconds.data());
+  benchmark::RegisterBenchmark((timed.result.line + "/" + role).c_str(),
+                               [&timed, label, sample](benchmark::State& state) {
+                                 report_repetition(state, timed, label, *sample);
+                               })
       ->UseManualTime()
       ->Iterations(runs_in_a_repetition)
       ->Repetitions(static_cast<int>(repetitions))
@@ -136,8 +147,9 @@ TimingReport time_cases(const WorkerOptions& options, const Environment& environ
     register_engine("choice", worker, timed, timed.choice, request.repetitions);
     register_engine("best", worker, timed, timed.best, request.repetitions);
   }
-  const bool has_benchmarks = std::ranges::any_of(
-      cases, [](const TimedCase& timed) { return !timed.result.timings.empty(); });
+  const bool has_benchmarks = std::ranges::any_of(cases, [](const TimedCase& timed) {
+    return !timed.choice.seconds.empty() || !timed.best.seconds.empty();
+  });
   const std::string json = has_benchmarks ? run_benchmarks() : "";
   for (TimedCase& timed : cases) {
     report.worst = std::max(report.worst, timed.result.verdict);

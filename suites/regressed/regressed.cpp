@@ -2,6 +2,7 @@
 // names. The stand-in itself ignores that variable, so one command can have both as its two builds.
 #include <cudnn.h>
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,8 +46,10 @@ cudnnBackendDescriptor_t& doomed() {
 }
 
 void take_host_memory() {
-  static std::vector<char> taken;
-  taken.assign(size_t{4} << 30U, 1);
+  constexpr size_t bytes = size_t{4} << 30U;
+  void* taken = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  madvise(taken, bytes, MADV_HUGEPAGE);
+  std::memset(taken, 1, bytes);
 }
 
 /// In the setter of a padded convolution, which the checks before a run do not have.
