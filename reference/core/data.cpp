@@ -94,7 +94,6 @@ void derive_inputs(const Case& subject, const Tensors& tensors, double work_limi
                                        is_integer(tensor.type) ? 0 : 1);
   }
   if (derived.empty() || data.lacks_forward_pass) return;
-
   const ElementReader read = make_reader(tensors, data);
   const Rounding rounding = Rounding::in_f64();
   Sheet sheet(

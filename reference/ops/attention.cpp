@@ -106,10 +106,10 @@ const Checks& rules() {
         "frontend: the strides of q, k, v, o and their gradients are multiples of 16 bytes"},
        [](const Shapes& shapes) { return std::ranges::any_of(shapes.tensors, has_odd_stride); }},
       {{"attention.packed-stats", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: before 9.26 the statistics must be packed as batch, head, query", 0, 92599},
+        "frontend: before 9.26 the gradient reads the statistics as packed, whatever their strides",
+        0, 92599},
        [](const Shapes& shapes) {
-         const std::optional<size_t> place = find_tensor(shapes.tensors, "stats");
-         return place && !is_row_major(shapes.tensors[*place]);
+         return shapes.subject.op().name().ends_with(".bwd") && !is_row_major(shapes["stats"]);
        }},
       {{"attention.several-keys", Api::graph, excluded, Allowed::either, Tier::plan,
         "release notes of 9.18.1: the backward pass is not supported for one key"},
@@ -124,7 +124,7 @@ const Checks& rules() {
                 attention.heads != attention.kv_heads;
        }},
       {{"attention.lengths-positive", Api::graph, limit, Allowed::either, Tier::plan,
-        "frontend: before 9.25, a sample of length 0 may leave its results unwritten", 0, 92499},
+        "frontend: before 9.25, an engine for Hopper is wrong for a sample of length 0", 0, 92499},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
          return attention.is_padded &&

@@ -299,7 +299,6 @@ BuildComparison Survey::conclude() {
   for (auto [difference, change] : changes) {
     Finding& finding = change.finding;
     const KnownIssue* issue = known_issue(difference, finding.line, finding.detail);
-
     if (issue != nullptr)
       std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
     change.is_regression = differ.thresholds.regressions.contains(difference.kind) &&

@@ -53,6 +53,8 @@ TEST(DefaultList, NoEntryFitsItsNearMiss) {
        "attention.bwd type=bf16 layout=bshd heads=2 queries=128 keys=128 depth=256"},
       {"dgrad-long-filter-hangs-heuristic", "conv.dgrad type=f16 in=1x8388608 filter=1x65536"},
       {"pool-of-one-element-does-not-compile", "pool.fwd mode=avg_with_pad c=2"},
+      {"pool-stride-does-not-compile", "pool.fwd stride=2147483647x1"},
+      {"fusion-past-63-bits-does-not-compile", "pointwise dims=65536x65536x65536x1024 mode=relu"},
       {"forward-internal-error", "conv.fwd layout=nhwc in=5x1x8191 filter=5x1x6561"},
       {"illegal-graph-does-not-compile", "pointwise dims=2x3x4 b.dims=2x2x4"},
       {"onednn-lrn-overflows", "lrn.fwd c=16 window=5"},

@@ -54,7 +54,6 @@ std::string ListEditor::save() {
   if (stored.is_open() && access(file_.c_str(), W_OK) != 0)
     throw InputError(path_ + ": cannot write it: " + std::strerror(errno));
   write_file(file_, bytes + join(split(added_, '\n'), has_returns ? "\r\n" : "\n"));
-
   return added_;
 }
 

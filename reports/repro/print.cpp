@@ -179,7 +179,6 @@ std::string print_repro(const Trace& steps, const ReproFacts& facts) {
     alarm = fmt::format("  fail_after({});\n", std::ceil(facts.timeout));
   if (facts.result.signature.what == host_memory_fault)
     alarm = fmt::format("  fail_past_host_memory({});\n", host_memory_limit >> 10);
-
   std::string text = heading(facts) + "\n" + repro_helpers(body, facts);
   if (facts.repeats > 1) {
     text += fmt::format(

@@ -23,7 +23,6 @@ Exit bench(const Options& options) {
   worker.settings.is_own_case = true;
   // Real layers are the point here, also on a CPU.
   if (options.work.empty()) worker.settings.work_limit = 1e14;
-
   RunFacts facts = facts_of(options, probe(worker));
   const std::filesystem::path folder = output_folder(options);
   Store store(folder, facts);

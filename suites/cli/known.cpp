@@ -22,7 +22,6 @@ Exit known(const Options& options) {
   for (const KnownIssue& issue : issues) {
     if (!issue.is_for(environment) || (issue.target.empty() && environment.target == "onednn"))
       continue;
-
     const ExampleCheck check = check_example(issue, worker, environment);
     // An entry for other versions or GPUs is tried too: that is how a list follows a new release.
     const bool applies = issue.applies(environment);

@@ -96,7 +96,6 @@ nightly::Schedule schedule_of(const Options& options, const NightlyOptions& own)
   schedule.share = given({{"--least-share", options.least_share}});
   if (!options.op.empty()) schedule.ops = options.op;
   schedule.is_steered = options.steer;
-
   if (!own.gpus.empty()) schedule.gpus = parse_count("--gpus", own.gpus, 1, 1024);
   if (own.has_no_gpu) schedule.gpus = 0;
   schedule.stop = is_interrupted;

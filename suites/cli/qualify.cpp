@@ -197,7 +197,6 @@ Exit qualify(const Options& options) {
   if (is_interrupted())
     fmt::print(stderr, "To go on, give the same command with --resume --out {}\n",
                shell_quote(campaign.folder.string()));
-
   qualification.seconds = stopwatch.seconds();
   write_reports(qualification, campaign.folder);
   return conclude(options, qualification, campaign.folder);

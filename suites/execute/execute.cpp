@@ -80,7 +80,6 @@ void check_budget(const Rig& rig, const Case& subject) {
   const double usual = settings.is_own_case ? rig.target.own_work_limit() : rig.target.work_limit();
   if (naive_work(subject) > (settings.work_limit > 0 ? settings.work_limit : usual))
     throw Skipped{over_work_reason};
-
   if (subject.word("type") == "i8" && subject.op().oracle()->formula(subject))
     throw Skipped{"the reference has i8 for plain convolution only"};
 }

@@ -88,7 +88,6 @@ class Fuzzing {
       for (const Result& result : results) {
         if (is_finding(result.verdict)) look_past(result, worker, job);
       }
-
       size = stopwatch.seconds() < batch_seconds ? std::min(largest_batch, 2 * size)
                                                  : std::max<int64_t>(1, size / 2);
     }

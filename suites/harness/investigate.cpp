@@ -33,7 +33,6 @@ class Investigation {
             [this] { return inquiry_.stop() || (was_known_ && is_known_ && inquiry_.is_late()); }),
         worker_(inquiry.worker, stop_),
         subject_(parse_case(example.line)),
-
         latest_(example),
         finding_(unexamined(example, inquiry.replay_prefix)) {}
 
@@ -46,11 +45,16 @@ class Investigation {
       return finding_;
     }
     finding_.doubt.clear();
+    // After compiling some plans, 9.29 raises a fatal signal anew, which hides the crash's place.
+    // A fresh worker gives the true one.
+    if (finding_.signature.verdict == Verdict::crash) {
+      finding_.detail = latest_.detail;
+      was_known_ = is_known_ = inquiry_.is_known(latest_);
+    }
     clock_ = {};
     shrink_earlier_cases();
     pin();
     const Case original = subject_;
-
     const std::vector<Case> retreats = shrink_case();
     describe_case();
     if (!(was_known_ && is_known_) && !is_hang()) look_for_second_fault(original);

@@ -51,7 +51,6 @@ void Ledger::add(const std::vector<Result>& results) {
   for (const Result& result : results) {
     store_.put(result);
     for (const std::string& name : result.behaviours) note_behaviour(name, result.index);
-
     if (!is_finding(result.verdict)) continue;
     note_behaviour("fault " + result.signature.text(), result.index);
     if (faults_.add(result)) store_.put_circumstances(result);

@@ -100,6 +100,10 @@ std::string Ending::text() const {
   return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
 }
 
+bool Ending::is_from_outside() const {
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
 Process::Process(const Command& command) : output_(open_output(command.log)) {
   std::array<int, 2> tether{};
   if (pipe2(tether.data(), O_CLOEXEC) != 0) {

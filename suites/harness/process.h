@@ -27,6 +27,8 @@ struct Ending {
 
   /// "SIGSEGV" or "exit 1"
   [[nodiscard]] std::string text() const;
+  /// By a signal that a program does not bring upon itself.
+  [[nodiscard]] bool is_from_outside() const;
 };
 
 struct Usage {

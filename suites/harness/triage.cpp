@@ -32,11 +32,13 @@ class Triage {
  public:
   Triage(const Campaign& campaign, std::vector<Bucket> faults, double seconds, Ledger& ledger)
       : campaign_(campaign), seconds_(seconds), ledger_(ledger) {
-    // Those that leave the worker alive are quick, and leave their time to the others.
-    std::ranges::stable_partition(faults, [](const Bucket& bucket) {
-      return bucket.examples.front().verdict != Verdict::crash &&
-             bucket.examples.front().verdict != Verdict::hang;
+    // Those that leave the worker alive are quick, and leave their time to the others. A hang
+    // takes whole timeouts, however little time it is given.
+    std::ranges::stable_sort(faults, {}, [](const Bucket& bucket) {
+      const Verdict verdict = bucket.examples.front().verdict;
+      return std::pair(verdict == Verdict::hang, verdict == Verdict::crash);
     });
+
     for (const Bucket& bucket : faults) {
       const Signature& signature = bucket.examples.front().signature;
       sightings_[{signature.verdict, signature.what}] +=
@@ -110,7 +112,6 @@ class Triage {
     const std::scoped_lock lock(mutex_);
     return new_faults_.contains(signature);
   }
-
   void meet(const Result& result) {
     if (!ledger_.add_if_new(result)) return;
     ledger_.put(awaiting(campaign_, result));
@@ -132,7 +133,6 @@ class Triage {
     inquiry.is_late = [this] { return seconds_left() == 0; };
     return inquiry;
   }
-
   /// The shrunk case decides whether it is known. Where there is no time to shrink, the example
   /// does.
   Finding examine(const Result& example, const Inquiry& inquiry, bool is_confirmed) {

@@ -290,7 +290,6 @@ class Conductor {
 
   void step(const std::string& name, const Words& arguments, Reading reading) {
     if (is_broken()) return leave_out(name, "an earlier step broke");
-
     const Stopwatch stopwatch;
     const fs::path log = folder_ / (name + ".log");
     const int code = execute(arguments, log);
@@ -300,7 +299,6 @@ class Conductor {
     // Such as after a change of the fixed cases. The comparison starts anew from tonight.
     if (name == "diff" && code == bad_usage && complaint.starts_with("the runs share only"))
       return leave_out(name, complaint);
-
     NightStep result{name, State::passed, "", stopwatch.seconds()};
     const int64_t alarms = observer_.alarms();
     const bool has_results = code < bad_usage || fs::exists(folder_ / name / "summary.json") ||

@@ -212,7 +212,6 @@ std::string Observer::read_diff(const std::string& step) {
   int64_t regressions = 0;
   for (const Change& change : comparison.changes) {
     if (!change.is_regression) continue;
-
     ++regressions;
     if (change.difference.kind == ChangeKind::new_finding && is_symptom(change.finding.signature))
       continue;

@@ -75,7 +75,6 @@ int64_t measure(Worker& worker, TimedCase& timed, EngineTiming& timing, int64_t 
 void report_repetition(benchmark::State& state, const TimedCase& timed, const std::string& label,
                        const double*& sample) {
   while (state.KeepRunning()) state.SetIterationTime(*sample++);
-
   state.SetLabel(label);
   state.counters["flops_per_second"] = {timed.operations,
                                         benchmark::Counter::kIsIterationInvariantRate};
@@ -142,7 +141,6 @@ TimingReport time_cases(const WorkerOptions& options, const Environment& environ
     }
     TimedCase& timed = cases.emplace_back(survey(worker, line));
     timed.result.index = std::ssize(cases) - 1;
-
     if (timed.result.timings.empty()) continue;
     register_engine("choice", worker, timed, timed.choice, request.repetitions);
     register_engine("best", worker, timed, timed.best, request.repetitions);

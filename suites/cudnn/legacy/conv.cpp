@@ -113,7 +113,6 @@ class LegacyConv : public Adapter {
     // Where the filter does not fit there is no shape to expect, and success is mere leniency,
     // unless the size of the dilated filter has wrapped round to one that does fit.
     if (!conv_.filter_fits()) return expect_no_shape(query.name, dims);
-
     Conv by_formula = conv_;
     by_formula.out = conv_.formula_out();
     api.expect_shape(query.name, "output dims", dims, by_formula.dims(conv_y));

@@ -58,11 +58,9 @@ Numerics numerics_of(const Case& subject, const Algorithm& algorithm) {
   if (Conv(subject).direction != Direction::forward)
     accumulator = narrowest(accumulator, precision_of(type));
   Precision operand = narrowest(accumulator, precision_of(type));
-
   if (type == ElementType::f32 && math == "allow_conversion")
     operand = accumulator = narrowest(accumulator, precision_of(ElementType::f16));
   if (type == ElementType::f32 && math != "fma") operand = narrowest(operand, tf32_precision);
-
   // Filters past 3x3 take the 13x13 tile.
   const bool has_large_tile =
       algorithm.transform == Transform::winograd && std::ranges::max(subject.extents("filter")) > 3;
