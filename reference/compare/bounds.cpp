@@ -20,13 +20,19 @@ double growth(Transform transform) {
   return 4096;
 }
 
+/// A sum of terms of either sign is about the root of their number times one of them. An engine
+/// that is off by half of that gives noise, whatever its method, and zeros would pass a wider
+/// bound.
+constexpr double largest_transform_share = 0.5;
+
 /// A transform spreads error over a whole tile, so it is bounded in the maximum norm.
 double transform_error(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics) {
   if (numerics.transform == Transform::none) return 0;
   const double root = std::sqrt(static_cast<double>(arithmetic.terms));
   const double step =
       narrowest(numerics.operand, arithmetic.storage).step() + root * numerics.accumulator.step();
-  return growth(numerics.transform) * step * root * data.largest_term;
+  return std::min(growth(numerics.transform) * step, largest_transform_share) * root *
+         data.largest_term;
 }
 
 /// Flushing to zero is allowed: no document forbids it.

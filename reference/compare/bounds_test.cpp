@@ -129,6 +129,24 @@ TEST(Bound, OneTooWideToFailIsNotConclusive) {
   EXPECT_FALSE(compare({{}, {{{30, 2600}}}}, {0}, bound).is_conclusive);
 }
 
+TEST(Bound, NanFailsHoweverLongTheSum) {
+  const Precision brain = precision_of(ElementType::bf16);
+  const Bound bound({brain, 6272}, real_data(), {brain, brain});
+  EXPECT_FALSE(bound.accepts({{30, 3500}}, std::nan("")));
+  EXPECT_FALSE(bound.accepts({{30, 3500}}, infinity));
+}
+
+TEST(Bound, ZerosFailTheWidestTransform) {
+  const Bound bound({single(), 25}, real_data(),
+                    {tf32_precision, single(), Transform::large_winograd});
+  Expected expected;
+  for (uint64_t seed = 0; seed < 256; ++seed)
+    expected.elements.push_back(due_of(real_values(25, seed, 24), real_values(25, 1000, 24)));
+  const Comparison comparison = compare(expected, Dense(256), bound);
+  EXPECT_GT(comparison.wrong_count, 50);
+  EXPECT_TRUE(comparison.is_conclusive);
+}
+
 /// The transforms of F(4, 3), from Lavin and Gray.
 using Rows = std::vector<Dense>;
 

@@ -253,9 +253,8 @@ void Survey::adopt_findings() {
 int64_t Survey::sightings(const Signature& signature) const {
   int64_t count = 0;
   for (const auto& [difference, change] : changes) {
-    const Signature& other = change.finding.signature;
-    if (difference.kind == ChangeKind::new_finding && other.verdict == signature.verdict &&
-        other.what == signature.what)
+    if (difference.kind == ChangeKind::new_finding &&
+        symptom_of(change.finding.signature) == symptom_of(signature))
       count += change.finding.count;
   }
   return count;

@@ -26,8 +26,9 @@ bool is_setting(const std::string& field) {
 bool matters(const Finding& finding, const Case& shrunk, const std::string& field) {
   const auto note = std::ranges::find_if(
       finding.fields, [&](const FieldNote& each) { return each.setting.starts_with(field + "="); });
+  // Other data may hide a fault, but does not cure it.
   return field == "api" || shrunk.is_set(field) ||
-         (note != finding.fields.end() && !note->cures.empty());
+         (field != "data" && note != finding.fields.end() && !note->cures.empty());
 }
 
 /// JSON's strings are TOML's too, once they hold no control characters.
@@ -46,7 +47,8 @@ std::string without_wildcards(const std::string& signature) {
 
 }  // namespace
 
-Evidence::Evidence(const Finding& finding) : shrunk_(parse_case(finding.line)) {
+Evidence::Evidence(const Finding& finding)
+    : shrunk_(parse_case(finding.line)), has_second_fault_(!finding.other_line.empty()) {
   for (const Field& field : shrunk_.op().fields()) {
     if (!is_setting(field.name) && matters(finding, shrunk_, field.name))
       fields_.push_back({field.name});
@@ -60,8 +62,8 @@ void Evidence::add(const Case& subject, const std::string& detail) {
   wider.widen(subject);
   for (size_t place = 0; place < fields_.size(); ++place) {
     const Seen& seen = wider.fields_[place];
-    if (seen.is_everywhere && shrunk_.is_set(seen.field) && wider.conditions_on(seen).empty() &&
-        !conditions_on(fields_[place]).empty())
+    if (seen.is_everywhere && (shrunk_.is_set(seen.field) || has_second_fault_) &&
+        wider.conditions_on(seen).empty() && !conditions_on(fields_[place]).empty())
       return;
   }
   *this = std::move(wider);

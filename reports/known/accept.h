@@ -35,6 +35,7 @@ class Evidence {
   [[nodiscard]] Words conditions_on(const Seen& seen) const;
 
   Case shrunk_;
+  bool has_second_fault_;  ///< whose cases lack even what the shrunk one has by default
   std::set<std::string> ops_;
   std::set<std::string> sites_;  ///< of the crashes
   std::vector<Seen> fields_;

@@ -57,7 +57,10 @@ bool is_open_or_has(const List& list, Condition holds) {
 }  // namespace
 
 bool KnownIssue::names(const std::string& signature) const {
-  return any_matches(signatures, signature) || any_matches(expected, signature);
+  // A fault of all engines bears the name of one in a case that only this one takes.
+  const std::string of_all_engines = signature.substr(0, signature.rfind(" engine "));
+  return any_matches(signatures, signature) || any_matches(signatures, of_all_engines) ||
+         any_matches(expected, signature);
 }
 
 std::string KnownIssue::reason_for(const std::string& signature) const {

@@ -83,7 +83,7 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
       entry.facts.end(),
       {{"case",
         finding.line + (finding.hits > 0 && !finding.is_minimal ? "  # may shrink further" : "")},
-       {"also", finding.other_line},
+       {"also", second_case_text(finding)},
        {"seen", finding.detail},
        {"flaky", rate_text(finding)},
        {"matters", fields_that_matter(finding)},

@@ -87,6 +87,13 @@ std::string rate_text(const Finding& finding) {
              : "";
 }
 
+std::string second_case_text(const Finding& finding) {
+  return finding.other_line.empty()
+             ? ""
+             : finding.other_line +
+                   "  # perhaps a second fault: the two cases have different cures";
+}
+
 std::string fields_that_matter(const Finding& finding) {
   Words settings;
   for (const FieldNote& note : finding.fields) {
@@ -109,7 +116,7 @@ std::string finding_text(const Finding& finding, const std::filesystem::path& fo
   if (finding.is_known()) text += row("known", finding.known_id + ": " + finding.known_reason);
   for (const std::string& earlier : finding.earlier) text += row("after", earlier);
   text += row("case", finding.line + (finding.is_minimal ? "" : "  # may shrink further"));
-  text += row("also", finding.other_line) + row("seen", finding.detail) +
+  text += row("also", second_case_text(finding)) + row("seen", finding.detail) +
           row("flaky", rate_text(finding)) + row("matters", fields_that_matter(finding)) +
           row("doubt", finding.doubt);
   if (!finding.folder.empty())

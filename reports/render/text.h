@@ -17,6 +17,8 @@ std::string fields_that_matter(const Finding& finding);
 /// An indented line with a label; nothing when there is no text.
 std::string row(std::string_view label, const std::string& text);
 
+/// The finding's second case, with what that means; empty where it has none.
+std::string second_case_text(const Finding& finding);
 /// How many checks of values were vacuous, and how near any came to its bound. Empty with none.
 std::string bounds_text(const Run& run);
 std::string summary_text(const Run& run, const std::filesystem::path& folder);

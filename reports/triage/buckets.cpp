@@ -23,6 +23,13 @@ bool absorbs(const Signature& wider, const Signature& other) {
   return wider.verdict == Verdict::wrong_value && wider.what.empty() && is_about_values;
 }
 
+std::string symptom_of(const Signature& signature) {
+  std::string what = signature.what;
+  if (const size_t start = what.find('('); start != std::string::npos)
+    what.erase(start, what.find(')') + 1 - start);
+  return name_of(signature.verdict) + " " + what;
+}
+
 bool Buckets::add(const Result& result) {
   Bucket& bucket = buckets_[result.signature];
   ++bucket.count;

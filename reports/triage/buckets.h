@@ -14,6 +14,10 @@ bool absorbs(const Signature& wider, const Signature& other);
 /// A fault that separate cases have shown this often is no stray event.
 inline constexpr int64_t recurring = 2;
 
+/// A signature without its op, engine and descriptor. A fault in a function that all of them
+/// share has many signatures, and one of these.
+std::string symptom_of(const Signature& signature);
+
 struct Bucket {
   int64_t count = 0;
   std::vector<Result> examples;  ///< a few, simplest first

@@ -45,5 +45,11 @@ TEST(Slug, IsSafeAndTellsLongSignaturesApart) {
             slug_of({Verdict::crash, "op", what + "2"}));
 }
 
+TEST(Buckets, ACrashInOneFunctionIsOneSymptomForEveryOpAndDescriptor) {
+  const std::string symptom = symptom_of({Verdict::crash, "graph", "finalize(TENSOR) SIGSEGV"});
+  EXPECT_EQ(symptom, symptom_of({Verdict::crash, "matmul graph", "finalize(ENGINECFG) SIGSEGV"}));
+  EXPECT_NE(symptom, symptom_of({Verdict::crash, "graph", "finalize(TENSOR) SIGFPE"}));
+}
+
 }  // namespace
 }  // namespace dnnfuzz

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "reference/core/errors.h"
 #include "reference/ops/parse.h"
 #include "reports/compare/comparison.h"
@@ -123,6 +125,20 @@ std::vector<Candidate> choose(const std::vector<Candidate>& candidates, const Wo
   return chosen;
 }
 
+/// A finding that may be two faults gets an entry for each, where one for both would be too wide.
+std::vector<Candidate> with_second_cases(const std::vector<Candidate>& candidates) {
+  std::vector<Candidate> all;
+  for (Candidate candidate : candidates) {
+    all.push_back(candidate);
+    Finding& second = candidate.finding;
+    if (second.other_line.empty()) continue;
+    second.line = std::exchange(second.other_line, "");
+    second.fields.clear();
+    all.push_back(candidate);
+  }
+  return all;
+}
+
 /// Empty when the list covers it already.
 std::string entry_for(const Candidate& candidate, const KnownIssues& listed,
                       const std::string& reason) {
@@ -150,7 +166,7 @@ Exit accept(const Options& options) {
       choose(candidates_in(folder), Words(options.subject.begin() + 1, options.subject.end()));
 
   ListEditor list(name);
-  for (const Candidate& candidate : chosen) {
+  for (const Candidate& candidate : with_second_cases(chosen)) {
     const std::string entry = entry_for(candidate, list.issues(), options.reason);
     if (entry.empty())
       fmt::print(stderr, "{} covers {} already\n", name, one_line(candidate.signature));

@@ -170,6 +170,14 @@ TEST_F(Evidence, EachEngineHasItsVacuousChecksAndItsWorstError) {
   EXPECT_THAT(read("run/report.html"), HasSubstr("Worst error over bound"));
 }
 
+TEST_F(Evidence, BatchNormIsGivenTheDescriptorThatCudnnDerived) {
+  const Answer answer = shell(
+      "DNNFUZZ_STANDIN_FAULT=wrong_element $DNNFUZZ minimize --cudnn $STANDIN --time 1us --out run "
+      "'batchnorm.train api=legacy layout=nhwc n=2 c=2 mode=per_activation' >/dev/null\n"
+      "grep -A3 ForwardTraining run/findings/*/repro.cpp");
+  EXPECT_THAT(answer.out, AllOf(HasSubstr("derived_desc"), Not(HasSubstr("scale_desc"))));
+}
+
 TEST_F(Evidence, AShapeFromAFilterThatWrappedIsWrong) {
   const std::string replay =
       "replay --cudnn $CUDNN 'conv.fwd api=legacy in=8x8 filter=3x3 dilation=";
@@ -211,6 +219,22 @@ TEST_F(Machine, AStoppedHolderOfTheGpusLockIsNamed) {
   EXPECT_EQ(answer.code, 3);
   EXPECT_THAT(answer.errors,
               testing::ContainsRegex("held by process [0-9]+ .sh., which is stopped"));
+}
+
+TEST_F(Machine, AGpuInExclusiveModeIsNotCalledLost) {
+  const Answer answer =
+      shell("DNNFUZZ_STANDIN_FAULT=exclusive $DNNFUZZ replay --cudnn $STANDIN conv.fwd");
+  EXPECT_EQ(answer.code, 3);
+  EXPECT_THAT(answer.errors, AllOf(HasSubstr("compute mode is exclusive"), Not(HasSubstr("lost"))));
+}
+
+TEST_F(Machine, NewerStickyErrorsAreTheKernelsFault) {
+  for (const std::string error : {"226", "721"}) {
+    EXPECT_THAT(shell("DNNFUZZ_STANDIN_FAULT=sticky_error DNNFUZZ_STANDIN_ERROR=" + error +
+                      " $DNNFUZZ replay --cudnn $STANDIN conv.fwd dilation=2")
+                    .out,
+                AllOf(StartsWith("crash"), HasSubstr(error)));
+  }
 }
 
 TEST_F(Machine, NoProgramSearchesTheCurrentFolder) {

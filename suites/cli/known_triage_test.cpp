@@ -40,8 +40,29 @@ TEST_F(KnownTriage, ACaseThatShrinksIntoAKnownIssueIsNotExcusedUnlessItsCureHold
   EXPECT_EQ(finding.at("case"), "conv.fwd api=legacy type=f32 n=2");
   EXPECT_EQ(finding.at("other_case"), "conv.fwd api=legacy type=f32 k=2");
   EXPECT_EQ(run_repro("run/findings/*/also/repro.cpp", "DNNFUZZ_STANDIN_FAULT=unwritten").code, 1);
+  EXPECT_THAT(dnnfuzz("accept run 1 --known both.toml --reason ticket").out,
+              AllOf(HasSubstr(" n>=2"), HasSubstr(" k>=2")));
   list("wrong-value conv.fwd legacy", "conv.fwd c=2");
   EXPECT_EQ(run("wrong_sum", "conv.fwd api=legacy c=5 in=5x5").code, 0);
+}
+
+TEST_F(KnownTriage, AnAcceptedFaultStaysKnownOnOtherSeedsAndHidesNoOtherFromConformance) {
+  const std::string run =
+      "DNNFUZZ_STANDIN_FAULT=wrong_sum $DNNFUZZ run --cudnn $STANDIN --op conv.fwd --sizes tiny ";
+  ASSERT_EQ(shell(run + "--cases 60 --seed 1 --out first; $DNNFUZZ accept first all --known "
+                        "team.toml --reason ticket")
+                .code,
+            0);
+  for (const char* seed : {"2", "3", "4"}) {
+    const Answer answer =
+        shell(run + fmt::format("--cases 300 --known team.toml --seed {0} --out {0}", seed));
+    EXPECT_EQ(answer.code, 0) << answer.out << read("team.toml");
+  }
+  const std::string conformance =
+      " $DNNFUZZ-conformance --cudnn $STANDIN --known team.toml "
+      "--gtest_filter=ops.add:ops.conv.fwd.legacy";
+  EXPECT_EQ(shell("DNNFUZZ_STANDIN_FAULT=wrong_sum" + conformance).code, 0);
+  EXPECT_EQ(shell("DNNFUZZ_STANDIN_FAULT=wrong_border" + conformance).code, 1);
 }
 
 TEST_F(KnownTriage, PastTheDeadlineAKnownFindingGetsNoWork) {

@@ -5,11 +5,13 @@
 
 #include "reports/render/text.h"
 #include "reports/triage/buckets.h"
+#include "suites/harness/known_check.h"
 
 namespace dnnfuzz::conformance {
 namespace {
 
 constexpr int64_t timed_runs = 10;
+constexpr const char* stray_reason = "it failed once, and not again in a fresh worker: ";
 
 class CaseTest : public testing::Test {
  public:
@@ -46,21 +48,34 @@ class CaseTest : public testing::Test {
     if (is_finding(results.at(1).verdict)) return results.back();
     const Result& stray = results.front();
     RecordProperty("unconfirmed", stray.signature.text());
-    fmt::print("{}.{}: once, and not in a fresh worker: {}\n", named_.suite, named_.name,
-               stray.signature.text());
     const bool recurs = find_known_issue(bench_.known, stray, bench_.environment) == nullptr &&
-                        ++bench_.strays[{stray.verdict, stray.signature.what}] >= recurring;
-    return recurs ? stray : results.back();
+                        ++bench_.strays[symptom_of(stray.signature)] >= recurring;
+    if (recurs) return stray;
+    Result unsure = results.back();
+    unsure.verdict = Verdict::inconclusive;
+    unsure.reason = stray_reason + stray.signature.text();
+    return unsure;
+  }
+
+  /// Nothing is shrunk here. But where an entry's own example is sound, the fault is another one.
+  [[nodiscard]] bool is_stale(const KnownIssue& issue) const {
+    const auto [entry, is_new] = bench_.is_stale.try_emplace(&issue, false);
+    if (is_new && !issue.is_default) {
+      bench_.worker->retire();
+      entry->second = check_example(issue, bench_.worker->options(), bench_.environment).state ==
+                      ExampleCheck::State::gone;
+    }
+    return entry->second;
   }
 
   /// Many cases need a GPU, or a large one, so only a share must run. But no option may keep a case
   /// from running that is marked to.
   void count(const Result& result) {
-    const bool is_over_budget =
-        result.reason == over_memory_reason || result.reason == over_work_reason;
-    const bool has_limit = bench_.worker->options().settings.is_memory_given ||
-                           bench_.worker->options().settings.work_limit > 0;
-    if (result.reason == killed_reason || (is_over_budget && has_limit && named_.must_run)) {
+    const ExecuteSettings& settings = bench_.worker->options().settings;
+    const bool is_over_given_limit =
+        (result.reason == over_memory_reason && settings.is_memory_given) ||
+        (result.reason == over_work_reason && settings.work_limit > 0);
+    if (result.reason == killed_reason || (is_over_given_limit && named_.must_run)) {
       bench_.account.add_own(result);
     } else {
       bench_.account.add_drawn(result);
@@ -81,7 +96,7 @@ class CaseTest : public testing::Test {
   }
 
   [[nodiscard]] bool misses_its_demand(const Result& result) const {
-    if (result.verdict == Verdict::skipped) return false;
+    if (result.verdict == Verdict::skipped || result.reason.starts_with(stray_reason)) return false;
     if (named_.must_run && result.verdict == Verdict::unsupported) return true;
     return !named_.status.empty() &&
            (result.verdict != Verdict::refused || !result.status.starts_with(named_.status));
@@ -93,7 +108,10 @@ class CaseTest : public testing::Test {
                                           bench_.replay_prefix, shell_quote(named_.line));
     if (is_finding(result.verdict)) {
       const KnownIssue* issue = find_known_issue(bench_.known, result, bench_.environment);
-      if (issue != nullptr) GTEST_SKIP() << "known issue " << issue->id << "\n" << story;
+      if (issue != nullptr && !is_stale(*issue)) {
+        RecordProperty("known", issue->id);
+        GTEST_SKIP() << "known issue " << issue->id << "\n" << story;
+      }
     }
     if (result.verdict >= Verdict::wrong_status) FAIL() << story;
     if (misses_its_demand(result))

@@ -17,8 +17,8 @@ struct Bench {
   std::exception_ptr trouble;  ///< the machine's, which ends the run
   int64_t passed = 0;
   Account account;
-  /// Faults that a test showed and then did not, by their verdict and call.
-  std::map<std::pair<Verdict, std::string>, int64_t> strays;
+  std::map<std::string, int64_t> strays;  ///< faults that a test showed only once, by symptom
+  std::map<const KnownIssue*, bool> is_stale;
 };
 
 void register_case(const NamedCase& named, Bench& bench);

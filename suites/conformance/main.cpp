@@ -43,7 +43,8 @@ cli::Exit run_suite(const cli::Options& options) {
   if (bench.trouble) std::rethrow_exception(bench.trouble);
   Grounds grounds{.failures = has_failed ? 1 : 0, .shortfall = bench.account.shortfall()};
   if (bench.passed == 0 && !only_lists)
-    grounds.shortfall = "no case was chosen, or each was skipped, so nothing was tested";
+    grounds.shortfall =
+        "no case passed: none was chosen, or each was skipped or shows a known issue";
   if (!only_lists)
     fmt::print("{} of {} cases that could reach the {} tier were tested there\n",
                bench.account.drawn_done, bench.account.drawn + bench.account.own,

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "reference/core/data.h"
 #include "reference/core/errors.h"
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
@@ -57,6 +58,20 @@ TEST(NamedCases, TheNetworksHoldOnlyLegalCases) {
     if (named.suite == "rules" || named.suite == "reports" || named.suite == "failures") continue;
     EXPECT_THAT(expectation_of(parse_case(named.line)).broken, testing::IsEmpty()) << named.line;
   }
+}
+
+TEST(NamedCases, AGpuCanRunEveryLegalReport) {
+  int64_t without_reference = 0;
+  for (const NamedCase& named : named_cases()) {
+    const Case subject = parse_case(named.line);
+    if (named.suite != "reports" || !expectation_of(subject).is_legal() ||
+        subject.op().oracle() == nullptr)
+      continue;
+    EXPECT_LE(naive_work(subject), 1e14) << named.line;
+    without_reference +=
+        make_data(subject, subject.op().tensors(subject)).lacks_forward_pass ? 1 : 0;
+  }
+  EXPECT_GT(without_reference, 0);
 }
 
 TEST(NamedCases, AMistakeNamesItsLine) {

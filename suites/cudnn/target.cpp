@@ -85,8 +85,10 @@ class CudnnTarget : public Target {
     environment_.library = library_.path();
     environment_.version = version;
     environment_.link_libraries = {library_.path()};
-    if (is_stand_in)
-      environment_.link_libraries.push_back(file_of(library_.find("cudnnGetVersion")));
+    // The stand-in, like any wrapper, leaves most functions to the real library.
+    if (const std::string real = file_of(library_.find("cudnnGetVersion"));
+        is_stand_in || real != library_.path())
+      environment_.link_libraries.push_back(real);
   }
 
   /// Gives the reason why no GPU will be used, or nothing when one will.

@@ -28,6 +28,18 @@ Finding awaiting(const Campaign& campaign, const Result& example) {
   return finding;
 }
 
+std::string crash_place(const Signature& signature, const std::string& detail) {
+  return symptom_of(signature) + site_in(detail);
+}
+
+/// What a bucket's examples have come to, from the least grave to the gravest.
+enum class Weight : uint8_t { stray, known, open, new_fault };
+
+Weight weight_of(const Finding& finding) {
+  if (finding.doubt.empty()) return finding.is_known() ? Weight::known : Weight::new_fault;
+  return finding.is_open ? Weight::open : Weight::stray;
+}
+
 class Triage {
  public:
   Triage(const Campaign& campaign, std::vector<Bucket> faults, double seconds, Ledger& ledger)
@@ -38,10 +50,9 @@ class Triage {
       const Verdict verdict = bucket.examples.front().verdict;
       return std::pair(verdict == Verdict::hang, verdict == Verdict::crash);
     });
-
     for (const Bucket& bucket : faults) {
       const Signature& signature = bucket.examples.front().signature;
-      sightings_[{signature.verdict, signature.what}] +=
+      sightings_[symptom_of(signature)] +=
           campaign.facts.fails_on_known ? bucket.count : bucket.unlisted;
       (campaign.excuses(bucket.examples.front()) ? known_ : queue_).push_back(bucket);
     }
@@ -127,17 +138,25 @@ class Triage {
                     seconds,
                     stop,
                     [this](const Result& result) { meet(result); }};
-    const auto seen = sightings_.find({example.signature.verdict, example.signature.what});
+    const auto seen = sightings_.find(symptom_of(example.signature));
     if (seen != sightings_.end() && !campaign_.excuses(example)) inquiry.sightings = seen->second;
     inquiry.is_known = [this](const Result& result) { return campaign_.excuses(result); };
     inquiry.is_late = [this] { return seconds_left() == 0; };
     return inquiry;
   }
+  bool is_confirmed_crash(const Result& example) {
+    const std::scoped_lock lock(mutex_);
+    return crash_places_.contains(crash_place(example.signature, example.detail));
+  }
+
   /// The shrunk case decides whether it is known. Where there is no time to shrink, the example
   /// does.
   Finding examine(const Result& example, const Inquiry& inquiry, bool is_confirmed) {
     Finding finding = unexamined(example, inquiry.replay_prefix);
-    if (!campaign_.excuses(example) || !inquiry.is_late()) {
+    if (inquiry.is_late() && is_confirmed_crash(example)) {
+      finding.doubt.clear();
+      finding.detail += " Another finding has confirmed a crash at this place.";
+    } else if (!campaign_.excuses(example) || !inquiry.is_late()) {
       Words earlier;
       for (const int64_t index : example.earlier) earlier.push_back(ledger_.line_of(index));
       finding = investigate(inquiry, example, earlier, is_confirmed);
@@ -156,24 +175,24 @@ class Triage {
   void look_into(const Bucket& bucket, int64_t device, double seconds, const Stop& stop,
                  bool is_confirmed = false) {
     std::optional<Finding> best;
-    const auto weight = [](const Finding& finding) {
-      if (finding.doubt.empty()) return finding.is_known() ? 1 : 3;
-      return finding.is_open ? 2 : 0;
-    };
     for (const Result& example : bucket.examples) {
       const bool is_listed =
           find_known_issue(campaign_.known, example, campaign_.facts.environment) != nullptr;
-      if (best && (stop() || weight(*best) == 3 || (weight(*best) > 0 && is_listed))) break;
+      if (best && (stop() || weight_of(*best) == Weight::new_fault ||
+                   (weight_of(*best) > Weight::stray && is_listed)))
+        break;
       Finding finding =
           examine(example, inquiry_for(example, device, std::min(seconds, seconds_left()), stop),
                   is_confirmed);
       finding.count = bucket.count;
-      if (!best || weight(finding) >= weight(*best)) ledger_.put(*(best = finding));
+      if (!best || weight_of(finding) >= weight_of(*best)) ledger_.put(*(best = finding));
     }
     best->is_settled = !stop();
     ledger_.put(*best);
     const std::scoped_lock lock(mutex_);
-    if (weight(*best) == 3) new_faults_.insert(best->signature);
+    if (weight_of(*best) == Weight::new_fault) new_faults_.insert(best->signature);
+    if (weight_of(*best) == Weight::new_fault && !site_in(best->detail).empty())
+      crash_places_.insert(crash_place(best->signature, best->detail));
     ++done_;
   }
 
@@ -185,8 +204,8 @@ class Triage {
   std::deque<Bucket> queue_;
   std::deque<Bucket> known_;
   std::vector<Result> slow_;
-  /// A fault in a call that ops share has a signature for each op.
-  std::map<std::pair<Verdict, std::string>, int64_t> sightings_;
+  std::map<std::string, int64_t> sightings_;  ///< by symptom
+  std::set<std::string> crash_places_;        ///< of the new findings
   std::set<Signature> new_faults_;
   int64_t started_ = 0;
   int64_t done_ = 0;

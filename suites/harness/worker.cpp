@@ -23,7 +23,7 @@ constexpr double start_limit = 120;
 constexpr double reference_limit = 30;
 constexpr double own_code_limit = 600;
 
-/// For a case, or a start, whose worker is killed from outside.
+/// For a case whose worker is killed from outside, and for a worker that dies as it starts.
 constexpr int most_tries = 3;
 
 Command worker_command(const WorkerOptions& options, int channel, int bell) {
@@ -91,20 +91,25 @@ void Worker::start() {
     const Wake wake = launch(complaint);
     if (wake == Wake::done) return;
     const bool was_killed = wake == Wake::died && ending().is_from_outside();
+    const std::string call =
+        channel_->activity().is_in_call ? channel_->activity().function.get() : "";
+    const std::string output = process_->output();
     const std::string cause =
-        complaint    ? complaint->text
-        : was_killed ? fmt::format(
-                           "{} workers in a row were killed from outside as they started ({}), "
-                           "perhaps for want of memory",
-                           tries, ending().text())
-                     : fmt::format("{} failed while it was being loaded ({}). {}",
-                                   options_.setup.request.library,
-                                   wake == Wake::overdue ? "it did not answer" : ending().text(),
-                                   process_->output());
+        complaint ? complaint->text
+        : was_killed
+            ? fmt::format(
+                  "{} workers in a row were killed from outside as they started ({}), "
+                  "perhaps for want of memory",
+                  tries, ending().text())
+            : fmt::format("{} failed while it was being loaded ({}{}){}{}",
+                          options_.setup.request.library,
+                          wake == Wake::overdue ? "it did not answer" : ending().text(),
+                          call.empty() ? "" : " in " + call, output.empty() ? "" : ". ", output);
+    const bool has_died = wake == Wake::died && !complaint && ending().signal != 0;
     retire();
     if (complaint && complaint->kind == Complaint::Kind::input) throw InputError(cause);
     if (wake == Wake::stopped) return;
-    if (!was_killed || tries == most_tries) throw EnvironmentError(cause);
+    if (!has_died || tries == most_tries) throw EnvironmentError(cause);
   }
 }
 

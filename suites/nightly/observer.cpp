@@ -106,6 +106,8 @@ std::string Observer::read_conformance(const std::string& step) {
       const bool is_skipped = test.value("result", "") == "SKIPPED";
       skipped += is_skipped ? 1 : 0;
       passed += is_skipped || test.contains("failures") ? 0 : 1;
+      // The replay shrinks it, which decides whether it is that issue, and reports it.
+      if (test.contains("known")) cases_to_replay.push_back(test.at("case"));
       // A failure with no case is the machine's, and ends the night.
       if (!test.contains("failures") || !test.contains("case")) continue;
       cases_to_replay.push_back(test.at("case"));

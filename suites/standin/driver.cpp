@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "reference/core/target.h"
+#include "suites/standin/faults.h"
 #include "suites/standin/machine.h"
 
 using dnnfuzz::to_pointer;
@@ -109,6 +110,8 @@ CUresult cuDeviceGetPCIBusId(char* bus, int room, CUdevice /*device*/) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   machine().card = card_of(device).first;
+  if (dnnfuzz::standin::fault_for("") == dnnfuzz::standin::Fault::exclusive)
+    return CUDA_ERROR_DEVICE_UNAVAILABLE;
   if (machine().free_bytes() == 0 && !machine().has_context) return CUDA_ERROR_OUT_OF_MEMORY;
   *context = reinterpret_cast<CUcontext>(&machine());
   return CUDA_SUCCESS;

@@ -45,7 +45,8 @@ Fault fault_for(const std::string& engine) {
                            "drops_nan",
                            "hides_diagonal",
                            "lingering",
-                           "in_worker"};
+                           "in_worker",
+                           "exclusive"};
   const std::string api = engine.starts_with("legacy") ? "legacy" : "graph";
   for (const std::string& plant : split(setting, ';')) {
     const Words parts = split(plant, ',');

@@ -39,6 +39,7 @@ enum class Fault : uint8_t {
   hides_diagonal,   ///< a causal query does not see its own position
   lingering,        ///< wrong for a batch of four or more, and for whatever follows in the process
   in_worker,        ///< wrong for a batch of four or more, and for any batch in a dnnfuzz worker
+  exclusive,        ///< another process has the device, whose compute mode admits only one
 };
 
 /// The planted fault, if it is planted in every engine or in this one, which is a graph engine's

@@ -28,7 +28,7 @@ CUresult check_memory(const Convolution& convolution) {
       !machine().holds(convolution.workspace, convolution.workspace_bytes))
     return CUDA_ERROR_ILLEGAL_ADDRESS;
   return convolution.fault == Fault::sticky_error && any_above_one(convolution.dilation)
-             ? CUDA_ERROR_ILLEGAL_ADDRESS
+             ? Machine::planted_error()
              : CUDA_SUCCESS;
 }
 

@@ -31,6 +31,10 @@ int Machine::driver_version() {
 
 int Machine::capability() { return static_cast<int>(setting("DNNFUZZ_STANDIN_CAPABILITY", 90)); }
 
+CUresult Machine::planted_error() {
+  return static_cast<CUresult>(setting("DNNFUZZ_STANDIN_ERROR", CUDA_ERROR_ILLEGAL_ADDRESS));
+}
+
 std::vector<std::pair<int, std::string>> Machine::visible_cards() {
   const char* listed = std::getenv("DNNFUZZ_STANDIN_GPUS");
   if (listed == nullptr) return {{0, "stand-in"}};

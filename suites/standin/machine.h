@@ -30,6 +30,7 @@ struct Machine {
   [[nodiscard]] static int driver_version();
   /// DNNFUZZ_STANDIN_CAPABILITY, such as 86. Only the driver reports it: plans are for the H100.
   [[nodiscard]] static int capability();
+  static CUresult planted_error();
   /// The names in DNNFUZZ_STANDIN_GPUS by their places there, as CUDA_VISIBLE_DEVICES picks them.
   /// Without that variable there is one, which is each process's own and has no UUID.
   [[nodiscard]] static std::vector<std::pair<int, std::string>> visible_cards();
