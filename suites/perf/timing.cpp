@@ -29,7 +29,8 @@ std::optional<Result> run_timed(Worker& worker, const std::string& line, int64_t
 /// A fault may show only in one of the later runs of a case.
 void keep_if_faulty(Result result, TimedCase& timed) {
   if (!is_finding(result.verdict) || is_finding(timed.result.verdict)) return;
-  std::tie(result.index, result.line) = std::tie(timed.result.index, timed.result.line);
+  std::tie(result.index, result.line, result.plan_seconds) =
+      std::tie(timed.result.index, timed.result.line, timed.result.plan_seconds);
   timed.result = std::move(result);
 }
 
