@@ -26,9 +26,8 @@ bool is_setting(const std::string& field) {
 bool matters(const Finding& finding, const Case& shrunk, const std::string& field) {
   const auto note = std::ranges::find_if(
       finding.fields, [&](const FieldNote& each) { return each.setting.starts_with(field + "="); });
-  // Other data may hide a fault, but does not cure it.
   return field == "api" || shrunk.is_set(field) ||
-         (field != "data" && note != finding.fields.end() && !note->cures.empty());
+         (note != finding.fields.end() && !note->cures.empty());
 }
 
 /// JSON's strings are TOML's too, once they hold no control characters.
