@@ -42,6 +42,16 @@ TEST_F(NightEvidence, AFindingIsReplayedOnItsOwnGpu) {
   EXPECT_THAT(second.errors, HasSubstr("replay-gpu1: failed"));
 }
 
+TEST_F(NightEvidence, AFaultInALargeTimedCaseFailsTheNight) {
+  const Answer answer = shell(
+      "echo conv.fwd n=2 c=2 in=2048x2048 stride=64 api=legacy engine=implicit_gemm >timed.txt\n"
+      "DNNFUZZ_STANDIN_FAULT=wrong_sum,legacy:0 $DNNFUZZ nightly --cudnn $STANDIN --op add --sizes "
+      "tiny --seed 1 --cases 20 "
+      "--fixed-cases 5 --conformance ops.add --timings timed.txt --triage-time 1ms --out nights");
+  EXPECT_EQ(answer.code, 1) << answer.out << answer.errors;
+  EXPECT_THAT(answer.out, HasSubstr("in=2048x2048"));
+}
+
 TEST_F(NightEvidence, ADamagedBaselineIsIncompleteUntilItIsRemoved) {
   ASSERT_EQ(night().code, 0);
   const std::string baseline =

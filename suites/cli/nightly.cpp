@@ -91,6 +91,7 @@ nightly::Schedule schedule_of(const Options& options, const NightlyOptions& own)
                              {"--jobs", options.jobs}});
   schedule.conformance_filter = own.conformance.empty() ? "*" : own.conformance;
   schedule.timed_cases = timed_cases(own);
+  schedule.has_own_timings = !own.timings.empty();
   schedule.own_cases = CaseStream(recipe_of(options, 0)).corpus();
   schedule.fixed_cases = fixed_cases(options, own);
   schedule.share = given({{"--least-share", options.least_share}});

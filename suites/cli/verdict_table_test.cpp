@@ -62,7 +62,7 @@ TEST_P(VerdictTable, EveryCommandGivesTheRowsExitCode) {
   expect_cell(
       "$DNNFUZZ nightly --cudnn $REGRESSED --corpus own.txt --timings own.txt --conformance "
       "ops.add "
-      "--op conv.fwd --sizes tiny --seed 1 --cases 3 --fixed-cases 1 --out nights" +
+      "--op conv.fwd --sizes tiny --seed 1 --cases 3 --fixed-cases 5 --out nights" +
       testing);
 }
 

@@ -166,7 +166,7 @@ class Conductor {
     std::map<int64_t, Words> findings = earlier_findings();
     const Words own = joined({schedule_.own_cases, observer_.cases_to_replay});
     replay("replay", joined({own, schedule_.timed_cases, schedule_.fixed_cases, findings[0]}),
-           own.size(), {});
+           own.size() + (schedule_.has_own_timings ? schedule_.timed_cases.size() : 0), {});
     findings.erase(0);
     for (const auto& [device, lines] : findings)
       replay(fmt::format("replay-gpu{}", device), lines, 0, {"--device", std::to_string(device)});

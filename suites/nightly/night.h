@@ -17,9 +17,10 @@ struct Schedule {
   Words triage;    ///< the replay and the campaign
   Words campaign;  ///< the campaign alone
   std::string conformance_filter;
-  Words timed_cases;  ///< none without a GPU
-  Words own_cases;    ///< the user's, each of which must run
-  Words fixed_cases;  ///< the same every night, so that two nights can be compared
+  Words timed_cases;             ///< none without a GPU
+  bool has_own_timings = false;  ///< then they are owed an answer too
+  Words own_cases;               ///< the user's, each of which must run
+  Words fixed_cases;             ///< the same every night, so that two nights can be compared
   std::string ops = "*";
   bool is_steered = false;
 
