@@ -43,7 +43,7 @@ TEST(DefaultList, NoEntryFitsItsNearMiss) {
       {"attention-ignores-strides-of-stats",
        "attention.bwd type=bf16 layout=bshd heads=4 queries=8 keys=8"},
       {"attention-rows-off-16-bytes",
-       "attention.fwd type=f16 queries=4 keys=4 q.strides=64x64x16x1 q.offset=8"},
+       "attention.fwd type=f16 queries=4 keys=4 q.strides=64x64x16x1 q.offset=1"},
       {"attention-in-release-notes", "attention.fwd type=bf16 heads=8 kv_heads=2 keys=512"},
       {"attention-heads-near-31-bits", "attention.fwd type=bf16 heads=16 queries=67108864"},
       {"fusion-misaligned-does-not-compile", "conv.fused c=2 epilogue=ceil"},
