@@ -1,32 +1,46 @@
 embed_files(profiles.inc cudnn/profiles/*.json)
+embed_files(timings.inc corpus/timings.txt)
+embed_files(conformance.inc corpus/conformance/*.txt)
 list_enumerators(cudnn_enumerators.inc
   ${CUDNN_INCLUDE_DIR}/cudnn_graph.h ${CUDNN_INCLUDE_DIR}/cudnn_ops.h ${CUDNN_INCLUDE_DIR}/cudnn_cnn.h)
 
-add_layer(suites cudnn execute harness nightly qualify)
-embed_files(timings.inc corpus/timings.txt)
+add_layer(suites cudnn harness)
 target_link_libraries(suites PUBLIC reference generators reports nvidia_headers nlohmann_json::nlohmann_json)
 target_include_directories(suites SYSTEM PRIVATE ${CEREAL_INCLUDE_DIR})
 set_property(SOURCE cudnn/locate.cpp PROPERTY COMPILE_DEFINITIONS
   DNNFUZZ_CUDNN_LIBRARY="${CUDNN_LIBRARY}"
   DNNFUZZ_CUDNN_HEADERS="${CUDNN_INCLUDE_DIR}"
   DNNFUZZ_CUDA_HEADERS="${CUDA_INCLUDE_DIR}")
-set_property(SOURCE harness/repro.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE harness/triage/repro.cpp PROPERTY COMPILE_DEFINITIONS
   DNNFUZZ_ONEDNN_HEADERS="${DNNL_INCLUDE_DIR}")
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER commands EXCLUDE REGEX "_test\\.cpp$")
-add_executable(dnnfuzz ${commands} perf/timing.cpp perf/timing_table.cpp)
-target_link_libraries(dnnfuzz PRIVATE suites CLI11::CLI11 benchmark::benchmark)
-target_compile_definitions(dnnfuzz PRIVATE DNNFUZZ_VERSION="${PROJECT_VERSION}")
-set_target_properties(dnnfuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_precompile_headers(dnnfuzz REUSE_FROM standard_headers)
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
+list(FILTER tool_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(tools STATIC ${tool_sources} perf/timing.cpp perf/timing_table.cpp)
+target_link_libraries(tools PUBLIC suites PRIVATE CLI11::CLI11 benchmark::benchmark)
+target_compile_definitions(tools PRIVATE DNNFUZZ_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(tools REUSE_FROM standard_headers)
 
-# The bundle keeps its libraries in ../lib. The older kind of search path also covers theirs.
-target_link_options(dnnfuzz PRIVATE -Wl,--disable-new-dtags)
-# One path for the build and the installation: CMake pads any other with an empty entry, which
-# makes the loader search the current folder.
-set(search_path BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH "$ORIGIN/../lib")
-set_target_properties(dnnfuzz PROPERTIES ${search_path})
+add_library(named_cases STATIC conformance/named_case.cpp)
+target_link_libraries(named_cases PUBLIC reference)
+target_precompile_headers(named_cases REUSE_FROM standard_headers)
+
+function(add_program name headers)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE tools)
+  target_precompile_headers(${name} REUSE_FROM ${headers})
+  # The bundle keeps its libraries in ../lib. The older kind of search path also covers theirs.
+  target_link_options(${name} PRIVATE -Wl,--disable-new-dtags -Wl,--as-needed)
+  # One path for the build and the installation: CMake pads any other with an empty entry, which
+  # makes the loader search the current folder.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH "$ORIGIN/../lib")
+endfunction()
+
+add_program(dnnfuzz standard_headers tools/cli/main.cpp)
+add_program(dnnfuzz-conformance test_headers conformance/main.cpp conformance/case_runner.cpp)
+target_link_libraries(dnnfuzz-conformance PRIVATE named_cases GTest::gtest)
+add_dependencies(dnnfuzz-conformance dnnfuzz)
 
 add_executable(harness_benchmark perf/harness_benchmark.cpp)
 target_link_libraries(harness_benchmark PRIVATE suites onednn benchmark::benchmark)
@@ -35,28 +49,16 @@ target_compile_definitions(harness_benchmark PRIVATE
 target_precompile_headers(harness_benchmark REUSE_FROM standard_headers)
 add_dependencies(harness_benchmark dnnfuzz)
 
-add_subdirectory(standin)
-add_subdirectory(regressed)
+# A test for each suite and not for each case, since a process takes a second to load cuDNN.
+file(GLOB conformance_suites CONFIGURE_DEPENDS corpus/conformance/*.txt)
+foreach(path ${conformance_suites})
+  get_filename_component(suite ${path} NAME_WE)
+  add_test(NAME conformance.${suite} COMMAND sh -c "exec \"$0\" --gtest_brief=1 '--gtest_filter=${suite}.*' $DNNFUZZ_CONFORMANCE"
+    $<TARGET_FILE:dnnfuzz-conformance>)
+  set_tests_properties(conformance.${suite} PROPERTIES LABELS conformance)
+endforeach()
+# Without a GPU, compiling their hundreds of convolutions would take ten minutes and run nothing.
+set_tests_properties(conformance.resnet50 conformance.mobilenetv2 conformance.unet
+  PROPERTIES ENVIRONMENT DNNFUZZ_DRIVER_LIBRARY=none)
 
-# Tests that run the built program, on the real cuDNN and on the stand-in.
-function(add_program_test name label)
-  add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE suites GTest::gmock GTest::gtest_main)
-  target_precompile_headers(${name} REUSE_FROM test_headers)
-  target_compile_definitions(${name} PRIVATE
-    DNNFUZZ_PROGRAM="$<TARGET_FILE:dnnfuzz>" DNNFUZZ_STANDIN="$<TARGET_FILE:dnnfuzz_standin>"
-    DNNFUZZ_REGRESSED="$<TARGET_FILE:dnnfuzz_regressed>"
-    DNNFUZZ_CUDNN_LIBRARY="${CUDNN_LIBRARY}" DNNFUZZ_SOURCE="${PROJECT_SOURCE_DIR}")
-  add_dependencies(${name} dnnfuzz dnnfuzz-conformance dnnfuzz_standin dnnfuzz_regressed)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
-endfunction()
-
-add_program_test(program_test program cli/campaign_test.cpp cli/usage_test.cpp)
-add_program_test(fleet_test fleet cli/fleet_test.cpp cli/nightly_test.cpp cli/resume_test.cpp)
-add_program_test(planted_test planted standin/planted_test.cpp)
-add_program_test(qualify_test qualify cli/qualify_test.cpp cli/known_test.cpp cli/report_test.cpp)
-add_program_test(verdict_test verdicts cli/verdict_table_test.cpp cli/evidence_test.cpp cli/known_triage_test.cpp
-  cli/night_evidence_test.cpp)
-
-include(diagnose/diagnose.cmake)
-include(conformance/conformance.cmake)
+add_subdirectory(selftest)

@@ -16,7 +16,7 @@ constexpr int rivals = 8;
 
 /// In milliseconds, roughly. A measured time would make the draws differ from run to run.
 double cost_of(const Case& subject, const Result& result) {
-  if (result.is_set_aside || result.verdict == Verdict::hang) return 3000;
+  if (result.is_deferred || result.verdict == Verdict::hang) return 3000;
   if (result.verdict == Verdict::crash) return 600;
   if (result.tier == Tier::descriptor) return 0.3;
   const bool may_compile =

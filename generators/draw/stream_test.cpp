@@ -21,7 +21,7 @@ void for_each_drawn(const std::string& ops, int64_t count,
   for (int64_t index = 0; index < count; ++index) visit(stream.at(index));
 }
 
-/// A campaign draws the dear ops too seldom for that to test them.
+/// A campaign draws the expensive ops too seldom for that to test them.
 void for_each_op(int64_t count, const std::function<void(const Drawn&)>& visit) {
   for (const Op* op : all_ops()) for_each_drawn(op->name(), count, visit);
 }

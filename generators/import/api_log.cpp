@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 
 namespace dnnfuzz::paste {
 namespace {
@@ -27,7 +27,7 @@ size_t find_mark(std::string_view text, size_t from) {
 
 /// How torchrun, mpirun, Ray and srun tell the lines of their processes apart.
 std::string_view tag_in(std::string_view prefix) {
-  static const Pattern tag(
+  static const Regex tag(
       R"(\[(?:rank|default)\d{1,6}\]|\[\d{1,6},\d{1,6}\]<|pid=\d{1,9}|^ *\d{1,6}: )");
   const auto found = prefix.empty() ? std::vector<std::string_view>{} : tag.find(prefix);
   return found.empty() ? "" : found.front();
@@ -83,7 +83,7 @@ void ApiLog::begin(std::string_view tag, Record record) {
 }
 
 bool ApiLog::read_part(std::string_view tag, std::string_view part, int64_t number) {
-  static const Pattern error(R"(Error: (CUDNN_STATUS_\w+(?:; Reason: [ -~]{0,200})?))");
+  static const Regex error(R"(Error: (CUDNN_STATUS_\w+(?:; Reason: [ -~]{0,200})?))");
   if (const size_t colon = find_entry(part); colon != none) {
     if (open_for(tag) == nullptr) begin(tag, {"", Severity::information, number});
     if (Open* open = open_for(tag); open->is_needed)

@@ -1,7 +1,7 @@
 // cuDNN's own API log, versions 7 to 9: cuts it into records, and follows each thread's calls.
 #pragma once
 
-#include "generators/import/harvest.h"
+#include "generators/import/import_result.h"
 #include "generators/import/record.h"
 
 namespace dnnfuzz::paste {
@@ -9,7 +9,7 @@ namespace dnnfuzz::paste {
 /// Turns whole records into cases.
 class LogInterpreter {
  public:
-  explicit LogInterpreter(Harvest& harvest) : harvest_(harvest) {}
+  explicit LogInterpreter(ImportResult& imported) : imported_(imported) {}
 
   /// Whether the arguments of this function can matter.
   static bool needs(std::string_view function);
@@ -28,17 +28,17 @@ class LogInterpreter {
 
   void note_failure(const Record& record, const std::string& status, Thread& thread);
   Tally* read_backend(Record& record, Thread& thread);
-  Tally* add(int64_t line, const Draft& draft, Evidence evidence);
+  Tally* add(int64_t line, const CaseBuilder& builder, Evidence evidence);
   void cover_tensors(const Call& call);
   Tally* settle_loose(Thread& thread);
 
-  Harvest& harvest_;
+  ImportResult& imported_;
   std::map<std::string, Thread> threads_;
 };
 
 class ApiLog {
  public:
-  explicit ApiLog(Harvest& harvest) : interpreter_(harvest) {}
+  explicit ApiLog(ImportResult& imported) : interpreter_(imported) {}
 
   /// False for a line that is none of the log's.
   bool read(std::string_view line, int64_t number);

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "generators/import/draft.h"
+#include "generators/import/case_builder.h"
 
 namespace dnnfuzz::paste {
 
@@ -11,6 +11,6 @@ namespace dnnfuzz::paste {
 using BenchdnnOptions = std::map<std::string, std::string>;
 
 /// `descriptor` is such as mb8ic3ih224oc64kh7. Throws InputError.
-Draft read_benchdnn_problem(std::string_view descriptor, const BenchdnnOptions& options);
+CaseBuilder read_benchdnn_problem(std::string_view descriptor, const BenchdnnOptions& options);
 
 }  // namespace dnnfuzz::paste

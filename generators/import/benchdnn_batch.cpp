@@ -8,8 +8,8 @@
 #include "generators/import/benchdnn.h"
 #include "generators/import/clean.h"
 #include "generators/import/lines.h"
-#include "generators/import/pattern.h"
 #include "generators/import/reader.h"
+#include "generators/import/regex.h"
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::paste {
@@ -24,7 +24,7 @@ constexpr size_t longest_token = 4096;
 constexpr size_t most_commented_lines = 200;
 
 bool is_problem(std::string_view token) {
-  static const Pattern problem(
+  static const Regex problem(
       R"(^(?:(?:g|mb|[io]c|[iokspd][dhw])\d+_*)*ic\d+_*(?:[iokspde][cdhwp]|n|$))");
   return problem.is_in(token);
 }
@@ -47,12 +47,13 @@ std::vector<BenchdnnOptions> combinations_of(const BenchdnnOptions& lists) {
 
 class BenchdnnReader : public Reader {
  public:
-  BenchdnnReader(Harvest& harvest, const std::optional<fs::path>& folder) : harvest_(harvest) {
+  BenchdnnReader(ImportResult& imported, const std::optional<fs::path>& folder)
+      : imported_(imported) {
     if (folder) folders_.push_back(*folder);
   }
 
   void read(const Line& line) override {
-    static const Pattern relevant(R"(--[a-z]|ic\d)");
+    static const Regex relevant(R"(--[a-z]|ic\d)");
     if (continued_.empty() && !relevant.is_in(line.body)) return;
     place_.line = line.number;
     if (!contains(line.text.substr(0, line.text.size() - line.body.size()), "#")) {
@@ -75,8 +76,8 @@ class BenchdnnReader : public Reader {
 
  private:
   void read_text(std::string_view text) {
-    static const Pattern token_pattern(R"([^\s`'"][^\s`']*)");
-    static const Pattern whole_command(R"(__REPRO:|benchdnn(?:\.exe)? +-)");
+    static const Regex token_pattern(R"([^\s`'"][^\s`']*)");
+    static const Regex whole_command(R"(__REPRO:|benchdnn(?:\.exe)? +-)");
     // Other programs have a --batch and a --dir too.
     is_in_command_ = text.starts_with("--") || !continued_.empty() || whole_command.is_in(text) ||
                      (is_in_command_ && was_continued_);
@@ -91,16 +92,16 @@ class BenchdnnReader : public Reader {
       if ((is_cut || was_continued_) && token.ends_with(',') && token.size() < longest_token) {
         continued_ = token;
       } else if (token.starts_with("--") || contains(token, "ic")) {
-        harvest_.attempt(place_, [&] { read_token(token); });
+        imported_.attempt(place_, [&] { read_token(token); });
       }
     }
   }
 
   void read_token(const std::string& token) {
-    static const Pattern spatial(R"(i[dhw]\d|_n")");
-    static const Pattern driver(
+    static const Regex spatial(R"(i[dhw]\d|_n")");
+    static const Regex driver(
         "^--(conv|deconv|pool|bnorm|lrn|ip|gnorm|lnorm|matmul|resampling|rnn|softmax|eltwise)$");
-    static const Pattern option(
+    static const Regex option(
         "^--(dir|dt|cfg|[swd]?tag|mb|alg|flags|batch|attr-(?:post-ops|scales|zero-points))=(.*)");
     // With no driver and no spatial size, a word such as ic50 is more likely prose.
     const bool is_plausible = options_.contains("driver") || spatial.is_in(token);
@@ -123,10 +124,10 @@ class BenchdnnReader : public Reader {
   void add_problem(const std::string& descriptor) {
     has_work_ = has_work_ || !is_commented_;
     for (const BenchdnnOptions& options : combinations_of(options_)) {
-      harvest_.attempt(place_, [&] {
-        Draft draft = read_benchdnn_problem(descriptor, options);
-        if (is_commented_) draft.assume("the '#' in front is no comment");
-        harvest_.add_run(place_, draft);
+      imported_.attempt(place_, [&] {
+        CaseBuilder builder = read_benchdnn_problem(descriptor, options);
+        if (is_commented_) builder.assume("the '#' in front is no comment");
+        imported_.add_run(place_, builder);
       });
     }
   }
@@ -148,7 +149,7 @@ class BenchdnnReader : public Reader {
     if (!file) throw InputError("the batch file " + excerpt(name.string()) + " cannot be read");
     batches_.push_back(path);
     folders_.push_back(path.parent_path());
-    harvest_.attempt(place_, [&] {
+    imported_.attempt(place_, [&] {
       LineReader lines(file);
       std::string storage;
       while (const auto line = lines.next()) read_text(trim(clean(*line, storage)));
@@ -158,7 +159,7 @@ class BenchdnnReader : public Reader {
     is_in_command_ = true;
   }
 
-  Harvest& harvest_;
+  ImportResult& imported_;
   Place place_{"benchdnn"};
   BenchdnnOptions options_;
   std::string continued_;
@@ -174,9 +175,9 @@ class BenchdnnReader : public Reader {
 
 }  // namespace
 
-void add_benchdnn_reader(Readers& readers, Harvest& harvest,
+void add_benchdnn_reader(Readers& readers, ImportResult& imported,
                          const std::optional<fs::path>& folder) {
-  readers.push_back(std::make_unique<BenchdnnReader>(harvest, folder));
+  readers.push_back(std::make_unique<BenchdnnReader>(imported, folder));
 }
 
 }  // namespace dnnfuzz::paste

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "generators/import/benchdnn.h"
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 
@@ -13,8 +13,7 @@ namespace {
 class BenchdnnProblem {
  public:
   BenchdnnProblem(std::string_view descriptor, const BenchdnnOptions& options) : options_(options) {
-    static const Pattern entry(
-        R"(^_*(?:(g|mb|[io]c|[iokspd][dhw])(\d+)|(eps)([\d.]+(?:e-?\d+)?)))");
+    static const Regex entry(R"(^_*(?:(g|mb|[io]c|[iokspd][dhw])(\d+)|(eps)([\d.]+(?:e-?\d+)?)))");
     std::string_view rest = descriptor;
     for (auto found = entry.take(rest); !found.empty(); found = entry.take(rest)) {
       const size_t first = found[1].empty() ? 3 : 1;
@@ -25,7 +24,7 @@ class BenchdnnProblem {
       throw InputError(fmt::format("the problem cannot be read from {} on", excerpt(rest)));
   }
 
-  Draft read() {
+  CaseBuilder read() {
     std::string driver = option("driver", "");
     if (driver.empty()) {
       driver = has_any("k") ? "pool" : "bnorm";
@@ -34,13 +33,14 @@ class BenchdnnProblem {
     }
     if (driver != "conv" && driver != "pool" && driver != "bnorm")
       throw InputError("no op stands for the driver " + excerpt(driver));
-    Draft draft = driver == "conv" ? convolution() : (driver == "pool" ? pooling() : batch_norm());
+    CaseBuilder builder =
+        driver == "conv" ? convolution() : (driver == "pool" ? pooling() : batch_norm());
     for (const auto& [name, value] : options_) {
       if (name.starts_with("attr-") && !value.empty())
         assumed_.push_back(excerpt("--" + name) + " can be left out");
     }
-    draft.assumed = assumed_;
-    return draft;
+    builder.assumed = assumed_;
+    return builder;
   }
 
  private:
@@ -72,7 +72,7 @@ class BenchdnnProblem {
   }
 
   [[nodiscard]] std::string type() const {
-    static const Pattern each(R"(bf16|f8_e\dm\d|[fsu]\d+)");
+    static const Regex each(R"(bf16|f8_e\dm\d|[fsu]\d+)");
     const std::string types = option("dt", option("cfg", "f32"));
     std::string_view rest = types;
     const auto first = each.take(rest);
@@ -84,8 +84,8 @@ class BenchdnnProblem {
 
   /// Empty where oneDNN is left to choose, or has a blocked layout that cuDNN lacks.
   std::string layout(const std::string& name, const std::string& fallback) {
-    static const Pattern first(R"(^(?:abx|abc?d?e?|ncx|ncd?h?w?|g?oi(?:x|d?h?w))$)");
-    static const Pattern last(R"(^(?:axb|acd?e?b|nxc|nd?h?wc|g?o(?:x|d?h?w)i)$)");
+    static const Regex first(R"(^(?:abx|abc?d?e?|ncx|ncd?h?w?|g?oi(?:x|d?h?w))$)");
+    static const Regex last(R"(^(?:axb|acd?e?b|nxc|nd?h?wc|g?o(?:x|d?h?w)i)$)");
     const std::string tag = option(name, fallback);
     if (first.is_in(tag)) return "nchw";
     if (last.is_in(tag)) return "nhwc";
@@ -128,7 +128,7 @@ class BenchdnnProblem {
     return out;
   }
 
-  Draft convolution() {
+  CaseBuilder convolution() {
     static const std::map<std::string, std::string> ops{
         {"FWD_B", "conv.fwd"},   {"FWD_D", "conv.fwd"},   {"FWD_I", "conv.fwd"},
         {"BWD_D", "conv.dgrad"}, {"BWD_W", "conv.wgrad"}, {"BWD_WB", "conv.wgrad"}};
@@ -149,7 +149,7 @@ class BenchdnnProblem {
     return conv_draft(ops.at(direction), "graph", x, w, y, window, groups);
   }
 
-  Draft pooling() {
+  CaseBuilder pooling() {
     static const std::map<std::string, std::string> modes{
         {"max", "max"},
         {"pooling_max", "max"},
@@ -172,7 +172,7 @@ class BenchdnnProblem {
     return pool_draft(!is_backward(), "graph", x, y, window, size).set("mode", modes.at(algorithm));
   }
 
-  Draft batch_norm() {
+  CaseBuilder batch_norm() {
     constexpr double default_epsilon = 1.0 / 16;
     Shape x = input("tag", "abx");
     x.dims.resize(x.dims.size() == 2 ? 4 : x.dims.size(), 1);
@@ -205,7 +205,7 @@ class BenchdnnProblem {
 
 }  // namespace
 
-Draft read_benchdnn_problem(std::string_view descriptor, const BenchdnnOptions& options) {
+CaseBuilder read_benchdnn_problem(std::string_view descriptor, const BenchdnnOptions& options) {
   return BenchdnnProblem(descriptor, options).read();
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::paste {
@@ -99,10 +99,10 @@ bool Call::is_virtual(const std::string& tensor) const {
   return value != nullptr && *value == "true";
 }
 
-void set_conv_modes(Draft& draft, const Call& call, std::string_view compute_key) {
+void set_conv_modes(CaseBuilder& builder, const Call& call, std::string_view compute_key) {
   const bool is_flipped = call.word("convolution.mode", "CUDNN_") == "convolution";
-  draft.set("mode", is_flipped ? "convolution" : "correlation");
-  draft.set("compute", call.compute_type(compute_key));
+  builder.set("mode", is_flipped ? "convolution" : "correlation");
+  builder.set("compute", call.compute_type(compute_key));
 }
 
 }  // namespace dnnfuzz::paste

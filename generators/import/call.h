@@ -1,7 +1,7 @@
 // One legacy call, or one operation of a graph, in the words of cuDNN's log.
 #pragma once
 
-#include "generators/import/draft.h"
+#include "generators/import/case_builder.h"
 
 namespace dnnfuzz::paste {
 
@@ -51,7 +51,7 @@ enum class Evidence : uint8_t {
 };
 
 struct LegacyReading {
-  Draft draft;
+  CaseBuilder builder;
   Evidence evidence;
 };
 
@@ -60,9 +60,9 @@ bool is_bookkeeping(std::string_view function);
 
 /// These throw InputError, also for work that no op stands for.
 LegacyReading read_legacy(const Call& call);
-Draft read_graph(const Graph& graph);
+CaseBuilder read_graph(const Graph& graph);
 
 /// What both APIs say of a convolution beside its geometry.
-void set_conv_modes(Draft& draft, const Call& call, std::string_view compute_key);
+void set_conv_modes(CaseBuilder& builder, const Call& call, std::string_view compute_key);
 
 }  // namespace dnnfuzz::paste

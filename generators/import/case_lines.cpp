@@ -1,6 +1,6 @@
 // Case lines themselves, so that a corpus can be imported again and a finding explained.
-#include "generators/import/pattern.h"
 #include "generators/import/reader.h"
+#include "generators/import/regex.h"
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
 
@@ -16,24 +16,24 @@ std::string case_source() {
 
 class CaseLineReader : public Reader {
  public:
-  explicit CaseLineReader(Harvest& harvest) : harvest_(harvest) {}
+  explicit CaseLineReader(ImportResult& imported) : imported_(imported) {}
 
   void read(const Line& line) override {
-    static const Pattern pattern(case_source());
+    static const Regex pattern(case_source());
     if (trim(line.text).starts_with('#') || !pattern.is_in(line.body)) return;
     const Place place{"case lines", line.number};
-    harvest_.attempt(place,
-                     [&] { harvest_.add_run(place, parse_case(pattern.find(line.body).at(1))); });
+    imported_.attempt(place,
+                      [&] { imported_.add_run(place, parse_case(pattern.find(line.body).at(1))); });
   }
 
  private:
-  Harvest& harvest_;
+  ImportResult& imported_;
 };
 
 }  // namespace
 
-void add_case_line_reader(Readers& readers, Harvest& harvest) {
-  readers.push_back(std::make_unique<CaseLineReader>(harvest));
+void add_case_line_reader(Readers& readers, ImportResult& imported) {
+  readers.push_back(std::make_unique<CaseLineReader>(imported));
 }
 
 }  // namespace dnnfuzz::paste

@@ -2,13 +2,13 @@
 
 #include <array>
 
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 
 namespace dnnfuzz::paste {
 namespace {
 
 struct Repair {
-  Pattern damage;
+  Regex damage;
   std::string cure;
 };
 
@@ -32,18 +32,17 @@ bool may_be_damaged(std::string_view line) {
 std::string_view clean(std::string_view line, std::string& storage) {
   if (!may_be_damaged(line)) return line;
   static const std::array<Repair, 9> repairs{{
-      {Pattern(
-           R"((?:\x1b|\^\[|\\(?:x1b|u001[bB]|033|e)|\xe2\x90\x9b|\xef\xbf\xbd)\[[0-9;?]*[A-Za-z])"
-           R"(|\[[0-9;]+m|\x1b\(B|\xef\xbb\xbf|\xe2\x80[\x8b-\x8f]|\xc2\xad|\x00)"),
+      {Regex(R"((?:\x1b|\^\[|\\(?:x1b|u001[bB]|033|e)|\xe2\x90\x9b|\xef\xbf\xbd)\[[0-9;?]*[A-Za-z])"
+             R"(|\[[0-9;]+m|\x1b\(B|\xef\xbb\xbf|\xe2\x80[\x8b-\x8f]|\xc2\xad|\x00)"),
        ""},
-      {Pattern(R"(\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80|&nbsp;|\\t)"), " "},
-      {Pattern(R"(\\*(?:\xe2\x80[\x9c-\x9e]|&quot;|&#34;)|\\+")"), "\""},
-      {Pattern(R"(\xe2\x80[\x98\x99]|&#39;|&#x27;|\\+')"), "'"},
-      {Pattern(R"(&gt;|\\u003[eE])"), ">"},
-      {Pattern(R"(&lt;|\\u003[cC])"), "<"},
-      {Pattern(R"(\xe2\x80[\x93\x94]([a-z]))"), R"(--\1)"},
-      {Pattern(R"(\xe2\x88\x92)"), "-"},
-      {Pattern(R"(\\([_*\[\]$]))"), R"(\1)"},  // Markdown's escapes
+      {Regex(R"(\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80|&nbsp;|\\t)"), " "},
+      {Regex(R"(\\*(?:\xe2\x80[\x9c-\x9e]|&quot;|&#34;)|\\+")"), "\""},
+      {Regex(R"(\xe2\x80[\x98\x99]|&#39;|&#x27;|\\+')"), "'"},
+      {Regex(R"(&gt;|\\u003[eE])"), ">"},
+      {Regex(R"(&lt;|\\u003[cC])"), "<"},
+      {Regex(R"(\xe2\x80[\x93\x94]([a-z]))"), R"(--\1)"},
+      {Regex(R"(\xe2\x88\x92)"), "-"},
+      {Regex(R"(\\([_*\[\]$]))"), R"(\1)"},  // Markdown's escapes
   }};
   storage = line;
   for (const Repair& repair : repairs) repair.damage.replace_all(storage, repair.cure);
@@ -53,7 +52,7 @@ std::string_view clean(std::string_view line, std::string& storage) {
 std::string_view without_prefix(std::string_view line) {
   static const std::string time =
       R"((?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)";
-  static const Pattern prefix(
+  static const Regex prefix(
       R"(^(?:[^\t]*\t[^\t]*\t)" + time + R"()?(?:[\s>#|]|//|\xe2[\x94\x95].|E\s\s|)" + time +
       R"(:?|\[)" + time +
       R"(\]:?|\[[\w ,]{1,30}\](?:<std\w+>)?:|\(\w+ pid=\d+[^)]*\)|[\w.-]+ +\|)*)");

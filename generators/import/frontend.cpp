@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generators/import/call.h"
-#include "generators/import/passage.h"
+#include "generators/import/match.h"
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::paste {
@@ -159,11 +159,11 @@ class FrontendGraph {
   const Json& graph_;
 };
 
-void read_json(const Passage& passage, Harvest& harvest) {
-  if (!contains(passage.text, "data_type") && !contains(passage.lead, "frontend")) return;
+void read_json(const Match& match, ImportResult& imported) {
+  if (!contains(match.text, "data_type") && !contains(match.lead, "frontend")) return;
   try {
-    const Json graph = Json::parse(first_object(passage.text));
-    harvest.add_run(passage.place, read_graph(FrontendGraph(graph).operations()));
+    const Json graph = Json::parse(first_object(match.text));
+    imported.add_run(match.place, read_graph(FrontendGraph(graph).operations()));
   } catch (const Json::exception& error) {
     const std::string message = error.what();
     throw InputError("the JSON is not a graph: " + excerpt(message.substr(message.find("] ") + 2)));
@@ -172,14 +172,14 @@ void read_json(const Passage& passage, Harvest& harvest) {
 
 }  // namespace
 
-void add_frontend_reader(Readers& readers, Harvest& harvest) {
-  static const Pattern graph(
+void add_frontend_reader(Readers& readers, ImportResult& imported) {
+  static const Regex graph(
       R"re(\{\s*"(?:context|cudnn_\w+_version|json_version|nodes|tensors)"\s*:)re");
-  readers.push_back(std::make_unique<PassageReader>(
-      PassageFormat{"cudnn-frontend", graph, "{", "\"is_virtual\"",
-                    "the JSON lacks its start, with the context and the nodes", 50'000, "",
-                    read_json},
-      harvest));
+  readers.push_back(std::make_unique<MatchReader>(
+      MatchFormat{"cudnn-frontend", graph, "{", "\"is_virtual\"",
+                  "the JSON lacks its start, with the context and the nodes", 50'000, "",
+                  read_json},
+      imported));
 }
 
 }  // namespace dnnfuzz::paste

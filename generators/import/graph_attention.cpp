@@ -1,6 +1,6 @@
 // Attention, as one operation or as the products and softmax that cudnn-frontend builds it from.
-#include "generators/import/graph_patterns.h"
-#include "generators/import/pattern.h"
+#include "generators/import/graph_forms.h"
+#include "generators/import/regex.h"
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::paste {
@@ -44,14 +44,14 @@ Shape transposed(const Shape& given) {
   return shape;
 }
 
-Draft attention_draft(const Graph& graph, bool is_forward, const Shape& q, const Shape& k,
-                      const Shape& v) {
-  Draft draft(is_forward ? "attention.fwd" : "attention.bwd", "graph");
-  draft.add_tensor("q", of_rank_4(q)).add_tensor("k", of_rank_4(k)).add_tensor("v", of_rank_4(v));
+CaseBuilder attention_draft(const Graph& graph, bool is_forward, const Shape& q, const Shape& k,
+                            const Shape& v) {
+  CaseBuilder builder(is_forward ? "attention.fwd" : "attention.bwd", "graph");
+  builder.add_tensor("q", of_rank_4(q)).add_tensor("k", of_rank_4(k)).add_tensor("v", of_rank_4(v));
   const bool is_causal = std::ranges::any_of(graph, [](const Call& call) {
     return computes(call, "_CMP_GE ") || call.name == "DIAGONAL_BAND_MASK";
   });
-  return draft.set("n", q.dims[0])
+  return builder.set("n", q.dims[0])
       .set("heads", q.dims[1])
       .set("queries", q.dims[2])
       .set("depth", q.dims[3])
@@ -64,17 +64,17 @@ Draft attention_draft(const Graph& graph, bool is_forward, const Shape& q, const
           "other mask than a causal one");
 }
 
-Draft read_whole(const Graph& graph, const Call& call) {
+CaseBuilder read_whole(const Graph& graph, const Call& call) {
   const bool is_forward = call.name == "SDPA_FWD";
-  Draft draft = attention_draft(graph, is_forward, call.shape("qDesc"), call.shape("kDesc"),
-                                call.shape("vDesc"));
-  if (is_forward) draft.set("saved", call.has_tensor("statsDesc") ? 1 : 0);
-  return draft.add_tensor("o", call.shape("oDesc"));
+  CaseBuilder builder = attention_draft(graph, is_forward, call.shape("qDesc"), call.shape("kDesc"),
+                                        call.shape("vDesc"));
+  if (is_forward) builder.set("saved", call.has_tensor("statsDesc") ? 1 : 0);
+  return builder.add_tensor("o", call.shape("oDesc"));
 }
 
 }  // namespace
 
-std::optional<Draft> read_attention(const Graph& graph) {
+std::optional<CaseBuilder> read_attention(const Graph& graph) {
   if (graph.size() > most_operations) return std::nullopt;
   const Call* scores = nullptr;
   const Call* values = nullptr;
@@ -93,13 +93,14 @@ std::optional<Draft> read_attention(const Graph& graph) {
   if ((!is_forward && products != backward_products) || scores == nullptr || values == nullptr)
     return std::nullopt;
   const Shape v = values->shape("bDesc");
-  Draft draft = attention_draft(graph, is_forward, scores->shape("aDesc"),
-                                transposed(scores->shape("bDesc")), is_forward ? v : transposed(v));
-  if (!is_forward) return draft.add_tensor("do", values->shape("aDesc"));
+  CaseBuilder builder =
+      attention_draft(graph, is_forward, scores->shape("aDesc"), transposed(scores->shape("bDesc")),
+                      is_forward ? v : transposed(v));
+  if (!is_forward) return builder.add_tensor("do", values->shape("aDesc"));
   const bool saves = std::ranges::any_of(graph, [](const Call& call) {
     return (computes(call, "_ADD ") && !call.has_virtual_result()) || call.has_tensor("statsDesc");
   });
-  return draft.set("saved", saves ? 1 : 0).add_tensor("o", values->shape("cDesc"));
+  return builder.set("saved", saves ? 1 : 0).add_tensor("o", values->shape("cDesc"));
 }
 
 }  // namespace dnnfuzz::paste

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "generators/import/call.h"
-#include "generators/import/graph_patterns.h"
-#include "generators/import/pattern.h"
+#include "generators/import/graph_forms.h"
+#include "generators/import/regex.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 
@@ -15,22 +15,22 @@ namespace {
 using Roles = std::vector<std::pair<const char*, const char*>>;
 
 /// Adds those of the log's tensors that are there, under the case's names.
-Draft& add_tensors(Draft& draft, const Call& call, const Roles& roles) {
+CaseBuilder& add_tensors(CaseBuilder& builder, const Call& call, const Roles& roles) {
   for (const auto& [ours, theirs] : roles) {
-    if (call.has_tensor(theirs)) draft.add_tensor(ours, call.shape(theirs));
+    if (call.has_tensor(theirs)) builder.add_tensor(ours, call.shape(theirs));
   }
-  return draft;
+  return builder;
 }
 
 /// The log prints these as fractions.
 Extents whole_numbers(const Call& call, const std::string& key) {
-  static const Pattern over_one(R"(/1\b)");
+  static const Regex over_one(R"(/1\b)");
   std::string text = call.text(key);
   over_one.replace_all(text, "");
   return read_list(key, text);
 }
 
-Draft read_pool(const Call& call) {
+CaseBuilder read_pool(const Call& call) {
   // cudnnResampleMode_t, which the log prints as a number.
   static const std::map<int64_t, std::string> modes{{2, "avg_with_pad"}, {3, "max"}, {4, "avg"}};
   const int64_t mode = call.number("resample.mode");
@@ -39,48 +39,48 @@ Draft read_pool(const Call& call) {
   const Window window{whole_numbers(call, "resample.prePaddingA"),
                       whole_numbers(call, "resample.postPaddingA"),
                       whole_numbers(call, "resample.strideA")};
-  Draft draft = pool_draft(is_forward, "graph", call.shape(is_forward ? "xDesc" : "dxDesc"),
-                           call.shape(is_forward ? "yDesc" : "dyDesc"), window,
-                           whole_numbers(call, "resample.windowDimA"));
-  if (call.has_tensor("idxDesc") && is_forward) draft.assume("the indices can be left out");
-  if (call.has_tensor("idxDesc") && !is_forward) draft.set("indices", 1);
-  return draft.set("mode", modes.at(mode)).set("nan", call.propagates_nan("resample.nanOpt"));
+  CaseBuilder builder = pool_draft(is_forward, "graph", call.shape(is_forward ? "xDesc" : "dxDesc"),
+                                   call.shape(is_forward ? "yDesc" : "dyDesc"), window,
+                                   whole_numbers(call, "resample.windowDimA"));
+  if (call.has_tensor("idxDesc") && is_forward) builder.assume("the indices can be left out");
+  if (call.has_tensor("idxDesc") && !is_forward) builder.set("indices", 1);
+  return builder.set("mode", modes.at(mode)).set("nan", call.propagates_nan("resample.nanOpt"));
 }
 
-Draft read_pointwise(const Call& call) {
-  Draft draft("pointwise", "graph");
-  draft.set("mode", function_of(call)).set("dims", call.shape("yDesc").dims);
-  note_scaling(call, draft.assumed);
-  add_tensors(draft, call, {{"x", "xDesc"}, {"y", "yDesc"}});
-  if (call.has_tensor("bDesc")) draft.add_as_given("b", call.shape("bDesc"));
-  return draft;
+CaseBuilder read_pointwise(const Call& call) {
+  CaseBuilder builder("pointwise", "graph");
+  builder.set("mode", function_of(call)).set("dims", call.shape("yDesc").dims);
+  note_scaling(call, builder.assumed);
+  add_tensors(builder, call, {{"x", "xDesc"}, {"y", "yDesc"}});
+  if (call.has_tensor("bDesc")) builder.add_as_given("b", call.shape("bDesc"));
+  return builder;
 }
 
-Draft read_reduction(const Call& call) {
-  Draft draft("reduce", "graph");
+CaseBuilder read_reduction(const Call& call) {
+  CaseBuilder builder("reduce", "graph");
   const Shape x = call.shape("xDesc");
-  return draft.set("dims", x.dims)
+  return builder.set("dims", x.dims)
       .set("mode", call.word("reduction.reduceOp", "CUDNN_REDUCE_TENSOR_"))
       .add_tensor("x", x)
       .add_as_given("y", call.shape("yDesc"));
 }
 
-Draft read_matmul(const Call& call) {
+CaseBuilder read_matmul(const Call& call) {
   const Shape a = call.shape("aDesc");
   const Shape b = call.shape("bDesc");
   if (a.dims.size() != 3 || b.dims.size() != 3)
     throw InputError("no case has a matrix product of a rank other than 3");
-  Draft draft("matmul", "graph");
-  draft.add_tensor("a", a).add_tensor("b", b).add_tensor("y", call.shape("cDesc"));
-  if (a.dims[0] != b.dims[0]) draft.set("broadcast", a.dims[0] == 1 ? "a" : "b");
-  return draft.set("compute", call.compute_type("matmul.mathPrec"))
+  CaseBuilder builder("matmul", "graph");
+  builder.add_tensor("a", a).add_tensor("b", b).add_tensor("y", call.shape("cDesc"));
+  if (a.dims[0] != b.dims[0]) builder.set("broadcast", a.dims[0] == 1 ? "a" : "b");
+  return builder.set("compute", call.compute_type("matmul.mathPrec"))
       .set("n", std::max(a.dims[0], b.dims[0]))
       .set("rows", a.dims[1])
       .set("inner", a.dims[2])
       .set("columns", b.dims[2]);
 }
 
-Draft read_norm(const Call& call) {
+CaseBuilder read_norm(const Call& call) {
   // cudnnBackendNormMode_t, which the log prints as a number.
   static const std::map<int64_t, std::string> families{
       {0, "layernorm"}, {2, "batchnorm"}, {4, "rmsnorm"}};
@@ -90,27 +90,28 @@ Draft read_norm(const Call& call) {
   const bool is_batch = families.at(mode) == "batchnorm";
   const bool is_training = is_forward && call.number("fmode") == 1;
   const char* forward = !is_batch ? ".fwd" : (is_training ? ".train" : ".infer");
-  Draft draft = image_draft(families.at(mode) + (is_forward ? forward : ".bwd"), "graph",
-                            call.shape("xDesc"));
+  CaseBuilder builder = image_draft(families.at(mode) + (is_forward ? forward : ".bwd"), "graph",
+                                    call.shape("xDesc"));
   const Roles common{
       {"x", "xDesc"}, {"scale", "scaleDesc"}, {"mean", "meanDesc"}, {"inverse", "invVarianceDesc"}};
-  add_tensors(draft, call, common);
-  if (is_forward) draft.add_tensor("y", call.shape("yDesc"));
-  if (!is_forward) draft.add_tensor("dx", call.shape("dxDesc"));
-  add_tensors(draft, call,
+  add_tensors(builder, call, common);
+  if (is_forward) builder.add_tensor("y", call.shape("yDesc"));
+  if (!is_forward) builder.add_tensor("dx", call.shape("dxDesc"));
+  add_tensors(builder, call,
               {{"bias", "biasDesc"},
                {"dy", "dyDesc"},
                {"dscale", "dScaleDesc"},
                {"dbias", "dBiasDesc"},
                {"running_mean", "inRunMeanDesc"},
                {"running_variance", "inRunVarDesc"}});
-  if (draft.has("saved")) draft.set("saved", call.has_tensor("invVarianceDesc") ? 1 : 0);
-  if (draft.has("running")) draft.set("running", call.has_tensor("inRunMeanDesc") ? 1 : 0);
-  if (call.has_tensor("epsilonDesc")) draft.assume("the usual epsilon, whose value is not logged");
-  return draft;
+  if (builder.has("saved")) builder.set("saved", call.has_tensor("invVarianceDesc") ? 1 : 0);
+  if (builder.has("running")) builder.set("running", call.has_tensor("inRunMeanDesc") ? 1 : 0);
+  if (call.has_tensor("epsilonDesc"))
+    builder.assume("the usual epsilon, whose value is not logged");
+  return builder;
 }
 
-std::optional<Draft> read_single(const Call& call) {
+std::optional<CaseBuilder> read_single(const Call& call) {
   if (call.name == "CONVOLUTION_FORWARD")
     return read_graph_conv(call, "conv.fwd", "xDesc", "wDesc", call.shape("yDesc"));
   if (call.name == "CONVOLUTION_BACKWARD_DATA")
@@ -138,25 +139,25 @@ std::string describe(const Graph& graph) {
 
 }  // namespace
 
-Draft read_graph_conv(const Call& call, std::string_view op, const char* x, const char* w,
-                      const Shape& y) {
+CaseBuilder read_graph_conv(const Call& call, std::string_view op, const char* x, const char* w,
+                            const Shape& y) {
   const Window window{call.list("convolution.lowerPadA"), call.list("convolution.upperPadA"),
                       call.list("convolution.strideA"), call.list("convolution.dilationA")};
-  Draft draft = conv_draft(op, "graph", call.shape(x), call.shape(w), y, window);
-  set_conv_modes(draft, call, "convolution.computeType");
-  return draft.set("alpha", call.real("alpha")).set("beta", call.real("beta"));
+  CaseBuilder builder = conv_draft(op, "graph", call.shape(x), call.shape(w), y, window);
+  set_conv_modes(builder, call, "convolution.computeType");
+  return builder.set("alpha", call.real("alpha")).set("beta", call.real("beta"));
 }
 
-Draft read_graph(const Graph& graph) {
+CaseBuilder read_graph(const Graph& graph) {
   if (std::ranges::any_of(graph, &Call::is_hidden))
     throw InputError("this version of cuDNN does not log all arguments of " + describe(graph));
   if (graph.size() == 1) {
     // Its result was for an operation that is missing.
     if (graph.front().has_virtual_result()) throw InputError("the graph is cut short");
-    if (auto draft = read_single(graph.front())) return *draft;
+    if (auto builder = read_single(graph.front())) return *builder;
   }
   for (const auto read : {read_fused_conv, read_batch_norm_inference, read_attention}) {
-    if (auto draft = read(graph)) return *draft;
+    if (auto builder = read(graph)) return *builder;
   }
   throw InputError("no op stands for a graph of " + describe(graph));
 }

@@ -1,7 +1,7 @@
 // Chains of pointwise operations: a convolution's epilogue, and batch norm for inference.
 #include <map>
 
-#include "generators/import/graph_patterns.h"
+#include "generators/import/graph_forms.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 
@@ -71,25 +71,25 @@ void note_scaling(const Call& call, Words& assumed) {
   if (is_scaled && std::ranges::count(assumed, note) == 0) assumed.push_back(note);
 }
 
-std::optional<Draft> read_fused_conv(const Graph& graph) {
+std::optional<CaseBuilder> read_fused_conv(const Graph& graph) {
   const auto conv = std::ranges::find(graph, "CONVOLUTION_FORWARD", &Call::name);
   if (conv == graph.end() || conv->is_virtual("xDesc") || conv->is_virtual("wDesc"))
     return std::nullopt;
   const auto chain = chain_after(graph, *conv);
   if (!chain) return std::nullopt;
   const Shape y = chain->back().call->shape("yDesc");
-  Draft draft = read_graph_conv(*conv, "conv.fused", "xDesc", "wDesc", y);
+  CaseBuilder builder = read_graph_conv(*conv, "conv.fused", "xDesc", "wDesc", y);
   Words steps;
   for (const Link& link : *chain) {
     steps.push_back(step_of(link, y));
-    if (link.operand) draft.add_tensor(steps.back(), *link.operand);
-    note_scaling(*link.call, draft.assumed);
+    if (link.operand) builder.add_tensor(steps.back(), *link.operand);
+    note_scaling(*link.call, builder.assumed);
   }
-  return draft.set("epilogue", join(steps, ","));
+  return builder.set("epilogue", join(steps, ","));
 }
 
 /// (x - mean) * inverse * scale + bias
-std::optional<Draft> read_batch_norm_inference(const Graph& graph) {
+std::optional<CaseBuilder> read_batch_norm_inference(const Graph& graph) {
   const Call& first = graph.front();
   if (graph.size() != 4 || first.name != "POINTWISE" || function_of(first) != "sub")
     return std::nullopt;

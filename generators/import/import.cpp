@@ -17,14 +17,14 @@ namespace {
 
 class Importer {
  public:
-  Importer(const ImportOptions& options, Harvest& harvest)
-      : options_(options), harvest_(harvest), log_(harvest) {
-    add_tensorflow_readers(readers_, harvest);
-    add_pytorch_readers(readers_, harvest);
-    add_xla_reader(readers_, harvest);
-    add_frontend_reader(readers_, harvest);
-    add_benchdnn_reader(readers_, harvest, options.folder);
-    add_case_line_reader(readers_, harvest);
+  Importer(const ImportOptions& options, ImportResult& imported)
+      : options_(options), imported_(imported), log_(imported) {
+    add_tensorflow_readers(readers_, imported);
+    add_pytorch_readers(readers_, imported);
+    add_xla_reader(readers_, imported);
+    add_frontend_reader(readers_, imported);
+    add_benchdnn_reader(readers_, imported, options.folder);
+    add_case_line_reader(readers_, imported);
   }
 
   void read(std::istream& input) {
@@ -34,7 +34,7 @@ class Importer {
       const std::string_view line = clean(*raw, storage);
       if (options_.observe) options_.observe(line, lines.number());
       read_line(line, lines.number());
-      if (harvest_.is_full()) {
+      if (imported_.is_full()) {
         throw InputError(fmt::format("line {}: more than the limit of {} distinct cases",
                                      lines.number(), case_limit));
       }
@@ -62,7 +62,7 @@ class Importer {
   }
 
   const ImportOptions& options_;
-  Harvest& harvest_;
+  ImportResult& imported_;
   ApiLog log_;
   Readers readers_;
 };
@@ -72,8 +72,8 @@ std::string times(int64_t count) { return fmt::format("{} time{}", count, count 
 }  // namespace
 
 Import import_stream(std::istream& input, const ImportOptions& options) {
-  Import result{Harvest(options.keeps_engines)};
-  Importer importer(options, result.harvest);
+  Import result{ImportResult(options.keeps_engines)};
+  Importer importer(options, result.imported);
   try {
     importer.read(input);
   } catch (const InputError& error) {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <istream>
 
-#include "generators/import/harvest.h"
+#include "generators/import/import_result.h"
 
 namespace dnnfuzz::paste {
 
@@ -17,7 +17,7 @@ struct ImportOptions {
 };
 
 struct Import {
-  Harvest harvest;
+  ImportResult imported;
   std::string stop{};  ///< why the input was not read to its end, if it was not
 };
 

@@ -20,11 +20,11 @@ inline Imported imported(const std::string& text, const ImportOptions& options =
   std::istringstream input(text);
   const Import result = import_stream(input, options);
   Imported all{{}, "", result.stop};
-  for (const auto* entry : result.harvest.cases()) {
+  for (const auto* entry : result.imported.cases()) {
     all.lines.push_back(entry->first);
     all.comments += describe(entry->second) + "\n";
   }
-  for (const auto& [cause, problem] : result.harvest.problems())
+  for (const auto& [cause, problem] : result.imported.problems())
     all.problems += describe(cause, problem) + "\n";
   return all;
 }

@@ -4,14 +4,14 @@
 
 #include "generators/import/call.h"
 #include "generators/import/legacy_layers.h"
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::paste {
 namespace {
 
-Draft read_tensor(const Call& call) {
+CaseBuilder read_tensor(const Call& call) {
   const bool is_4d = contains(call.name, "4d");
   const auto four = [&](const std::string& ending) {
     return Extents{call.integer("n" + ending), call.integer("c" + ending),
@@ -23,13 +23,13 @@ Draft read_tensor(const Call& call) {
   } else {
     shape.layout = call.word("format", "CUDNN_TENSOR_");
   }
-  Draft draft("tensor", "legacy");
-  if (!shape.layout.empty()) draft.set("layout", shape.layout);
-  return draft.set("dims", shape.dims).set("setter", is_4d ? "4d" : "nd").add_tensor("", shape);
+  CaseBuilder builder("tensor", "legacy");
+  if (!shape.layout.empty()) builder.set("layout", shape.layout);
+  return builder.set("dims", shape.dims).set("setter", is_4d ? "4d" : "nd").add_tensor("", shape);
 }
 
-Draft read_conv(const Call& call, std::string_view op, const Shape& x, const Shape& w,
-                const std::optional<Shape>& y) {
+CaseBuilder read_conv(const Call& call, std::string_view op, const Shape& x, const Shape& w,
+                      const std::optional<Shape>& y) {
   static const std::map<std::string, std::string> math_types{
       {"default_math", "default"},
       {"tensor_op_math", "tensor_op"},
@@ -37,16 +37,17 @@ Draft read_conv(const Call& call, std::string_view op, const Shape& x, const Sha
       {"fma_math", "fma"}};
   const Window window{call.list("convolution.padA"), call.list("convolution.padA"),
                       call.list("convolution.strideA"), call.list("convolution.dilationA")};
-  Draft draft = conv_draft(op, "legacy", x, w, y, window, call.integer("convolution.groupCount"));
-  set_conv_modes(draft, call, "convolution.dataType");
+  CaseBuilder builder =
+      conv_draft(op, "legacy", x, w, y, window, call.integer("convolution.groupCount"));
+  set_conv_modes(builder, call, "convolution.dataType");
   const std::string math = call.word("convolution.mathType", "CUDNN_");
-  return draft.set("math", math_types.contains(math) ? math_types.at(math) : math);
+  return builder.set("math", math_types.contains(math) ? math_types.at(math) : math);
 }
 
 LegacyReading read_any_conv(const Call& call) {
   if (call.name.ends_with("OutputDim")) {
-    Draft draft = read_conv(call, "conv.fwd", call.shape(0), call.shape(1), std::nullopt);
-    return {draft.assume("the forward direction, since only its output shape was asked for"),
+    CaseBuilder builder = read_conv(call, "conv.fwd", call.shape(0), call.shape(1), std::nullopt);
+    return {builder.assume("the forward direction, since only its output shape was asked for"),
             Evidence::shape};
   }
   const char* op = "conv.fwd";
@@ -58,35 +59,35 @@ LegacyReading read_any_conv(const Call& call) {
     op = "conv.wgrad";
     places = {0, 2, 1};
   }
-  Draft draft =
+  CaseBuilder builder =
       read_conv(call, op, call.shape(places[0]), call.shape(places[1]), call.shape(places[2]));
-  if (!call.name.starts_with("cudnnConvolution")) return {draft, Evidence::query};
-  draft.set("alpha", call.real("alpha")).set("beta", call.real("beta"));
-  draft.engine = std::to_string(call.number("algo"));
-  return {draft, Evidence::run};
+  if (!call.name.starts_with("cudnnConvolution")) return {builder, Evidence::query};
+  builder.set("alpha", call.real("alpha")).set("beta", call.real("beta"));
+  builder.engine = std::to_string(call.number("algo"));
+  return {builder, Evidence::run};
 }
 
-Draft read_fused(const Call& call) {
-  Draft draft =
+CaseBuilder read_fused(const Call& call) {
+  CaseBuilder builder =
       read_conv(call, "conv.fused", call.shape("xDesc"), call.shape("wDesc"), call.shape("yDesc"));
   Words steps{"bias"};
   // The call always takes a residual, and a factor of 0 is how a program does without.
   if (const double factor = call.real("alpha2"); factor != 0) {
     steps.insert(steps.begin(), "residual");
-    draft.set("alpha2", factor).add_tensor("residual", call.shape("zDesc"));
+    builder.set("alpha2", factor).add_tensor("residual", call.shape("zDesc"));
   }
   const std::string activation = call.word("activation.mode", "CUDNN_ACTIVATION_");
   if (activation != "identity") steps.push_back(activation);
-  draft.engine = std::to_string(call.number("algo"));
-  return draft.add_tensor("bias", call.shape("biasDesc"))
+  builder.engine = std::to_string(call.number("algo"));
+  return builder.add_tensor("bias", call.shape("biasDesc"))
       .set("alpha", call.real("alpha1"))
       .set("epilogue", join(steps, ","));
 }
 
 bool is_conv(std::string_view function) {
-  static const Pattern conv(R"(^cudnn(?:Get|Find)?Convolution(?:2d|Nd)?)"
-                            R"((?:Forward|BackwardData|BackwardFilter))"
-                            R"((?:OutputDim|WorkspaceSize|Algorithm(?:Ex|_v7)?)?$)");
+  static const Regex conv(R"(^cudnn(?:Get|Find)?Convolution(?:2d|Nd)?)"
+                          R"((?:Forward|BackwardData|BackwardFilter))"
+                          R"((?:OutputDim|WorkspaceSize|Algorithm(?:Ex|_v7)?)?$)");
   return conv.is_in(function);
 }
 
@@ -97,7 +98,7 @@ bool is_tensor_setter(std::string_view function) {
 }  // namespace
 
 bool is_bookkeeping(std::string_view function) {
-  static const Pattern idle(
+  static const Regex idle(
       R"(^cudnn(?:Get|Set\w*(?:Descriptor|Stream|Callback|Count|Type|Mode)|Create|Destroy|Derive)"
       R"(|Restore|Query|Init|Build|Copy|\w*VersionCheck|GraphLibrary|Backend))");
   return idle.is_in(function) && !is_conv(function) && !is_tensor_setter(function) &&

@@ -2,24 +2,24 @@
 
 #include <map>
 
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 #include "generators/import/windows.h"
 
 namespace dnnfuzz::paste {
 namespace {
 
 /// The call's first tensors are those named, in this order.
-Draft layer_draft(const Call& call, const std::string& op, const Words& names) {
+CaseBuilder layer_draft(const Call& call, const std::string& op, const Words& names) {
   const auto main = std::ranges::find(names, std::ranges::count(names, "x") > 0 ? "x" : "dx");
-  Draft draft = image_draft(op, "legacy", call.shape(to_size(main - names.begin())));
+  CaseBuilder builder = image_draft(op, "legacy", call.shape(to_size(main - names.begin())));
   for (size_t place = 0; place < names.size(); ++place)
-    draft.add_as_given(names[place], call.shape(place));
-  return draft;
+    builder.add_as_given(names[place], call.shape(place));
+  return builder;
 }
 
 bool is_forward(const Call& call) { return contains(call.name, "Forward"); }
 
-Draft read_pool(const Call& call) {
+CaseBuilder read_pool(const Call& call) {
   static const std::map<std::string, std::string> modes{
       {"average_count_include_padding", "avg_with_pad"}, {"average_count_exclude_padding", "avg"}};
   const Window window{call.list("pooling.paddingA"), call.list("pooling.paddingA"),
@@ -29,89 +29,93 @@ Draft read_pool(const Call& call) {
   const Shape x = call.shape(is_forward(call) ? 0U : (is_short ? 1U : 3U));
   std::optional<Shape> y;
   if (!call.name.ends_with("OutputDim")) y = call.shape(!is_forward(call) && is_short ? 0U : 1U);
-  Draft draft =
+  CaseBuilder builder =
       pool_draft(is_forward(call), "legacy", x, y, window, call.list("pooling.windowDimA"));
   if (!is_forward(call) && !is_short)
-    draft.add_as_given("y", call.shape(0)).add_as_given("x", call.shape(2));
+    builder.add_as_given("y", call.shape(0)).add_as_given("x", call.shape(2));
   const std::string mode = call.word("pooling.mode", "CUDNN_POOLING_");
-  return draft.set("mode", modes.contains(mode) ? modes.at(mode) : mode)
+  return builder.set("mode", modes.contains(mode) ? modes.at(mode) : mode)
       .set("nan", call.propagates_nan("pooling.maxpoolingNanOpt"));
 }
 
-Draft read_softmax(const Call& call) {
-  Draft draft = is_forward(call) ? layer_draft(call, "softmax.fwd", {"x", "y"})
-                                 : layer_draft(call, "softmax.bwd", {"y", "dy", "dx"});
-  return draft.set("algorithm", call.word("algorithm", "CUDNN_SOFTMAX_"))
+CaseBuilder read_softmax(const Call& call) {
+  CaseBuilder builder = is_forward(call) ? layer_draft(call, "softmax.fwd", {"x", "y"})
+                                         : layer_draft(call, "softmax.bwd", {"y", "dy", "dx"});
+  return builder.set("algorithm", call.word("algorithm", "CUDNN_SOFTMAX_"))
       .set("mode", call.word("mode", "CUDNN_SOFTMAX_MODE_"));
 }
 
-Draft read_activation(const Call& call) {
-  Draft draft = is_forward(call) ? layer_draft(call, "activation.fwd", {"x", "y"})
-                                 : layer_draft(call, "activation.bwd", {"y", "dy", "x", "dx"});
+CaseBuilder read_activation(const Call& call) {
+  CaseBuilder builder = is_forward(call)
+                            ? layer_draft(call, "activation.fwd", {"x", "y"})
+                            : layer_draft(call, "activation.bwd", {"y", "dy", "x", "dx"});
   const std::string mode = call.word("activation.mode", "CUDNN_ACTIVATION_");
-  if (mode == "clipped_relu" || mode == "elu") draft.set("coef", call.real("activation.coef"));
-  if (mode == "swish") draft.assume("coef=1, since swish's beta is not logged");
-  return draft.set("mode", mode).set("nan", call.propagates_nan("activation.reluNanOpt"));
+  if (mode == "clipped_relu" || mode == "elu") builder.set("coef", call.real("activation.coef"));
+  if (mode == "swish") builder.assume("coef=1, since swish's beta is not logged");
+  return builder.set("mode", mode).set("nan", call.propagates_nan("activation.reluNanOpt"));
 }
 
-Draft read_lrn(const Call& call) {
+CaseBuilder read_lrn(const Call& call) {
   // The backward call does not log its y.
-  Draft draft = is_forward(call) ? layer_draft(call, "lrn.fwd", {"x", "y"})
-                                 : layer_draft(call, "lrn.bwd", {"dy", "x", "dx"});
-  return draft.set("window", call.integer("lrn.lrnN"))
+  CaseBuilder builder = is_forward(call) ? layer_draft(call, "lrn.fwd", {"x", "y"})
+                                         : layer_draft(call, "lrn.bwd", {"dy", "x", "dx"});
+  return builder.set("window", call.integer("lrn.lrnN"))
       .set("gain", call.real("lrn.lrnAlpha"))
       .set("power", call.real("lrn.lrnBeta"))
       .set("offset", call.real("lrn.lrnK"));
 }
 
-Draft read_batch_norm(const Call& call) {
+CaseBuilder read_batch_norm(const Call& call) {
   const bool is_training = contains(call.name, "Training");
   const char* forward = is_training ? "batchnorm.train" : "batchnorm.infer";
   const Shape x = call.shape("xDesc");
-  Draft draft = image_draft(is_forward(call) ? forward : "batchnorm.bwd", "legacy", x);
+  CaseBuilder builder = image_draft(is_forward(call) ? forward : "batchnorm.bwd", "legacy", x);
   for (const std::string& name : is_forward(call) ? Words{"x", "y"} : Words{"x", "dy", "dx"})
-    draft.add_as_given(name, call.shape(name + "Desc"));
+    builder.add_as_given(name, call.shape(name + "Desc"));
   const std::string mode = call.word("mode", "CUDNN_BATCHNORM_");
-  draft.set("mode", mode == "spatial_persistent" ? "persistent" : mode)
+  builder.set("mode", mode == "spatial_persistent" ? "persistent" : mode)
       .set("epsilon", call.real("epsilon"));
   // One descriptor, the last, serves the scale, the bias and every statistic.
   const Shape statistic = call.shape(call.tensors.size() - 1);
-  draft.add_as_given("scale", {statistic.type, statistic.dims});
+  builder.add_as_given("scale", {statistic.type, statistic.dims});
   if (is_training) {
-    draft.set("saved", call.text("saveMean") == "NULL_PTR" ? 0 : 1);
+    builder.set("saved", call.text("saveMean") == "NULL_PTR" ? 0 : 1);
     const bool is_running = call.text("resultRunningMeanData") != "NULL_PTR";
-    if (is_running) draft.set("running", 1).set("momentum", call.real("exponentialAverageFactor"));
+    if (is_running)
+      builder.set("running", 1).set("momentum", call.real("exponentialAverageFactor"));
   }
-  if (!is_forward(call)) draft.assume("the statistics were saved");
+  if (!is_forward(call)) builder.assume("the statistics were saved");
   if (call.name.ends_with("Ex")) {
-    draft.assume(call.word("bnOps", "CUDNN_BATCHNORM_OPS_") == "bn"
-                     ? "the plain call can stand for the Ex one"
-                     : "the fused activation and sum can be left out");
+    builder.assume(call.word("bnOps", "CUDNN_BATCHNORM_OPS_") == "bn"
+                       ? "the plain call can stand for the Ex one"
+                       : "the fused activation and sum can be left out");
   }
-  return draft;
+  return builder;
 }
 
 /// `full` is the place of the tensor that the others are broadcast to.
-Draft listed_draft(const Call& call, const char* op, const Words& names, size_t full) {
-  Draft draft(op, "legacy");
-  draft.set("dims", call.shape(full).dims);
+CaseBuilder listed_draft(const Call& call, const char* op, const Words& names, size_t full) {
+  CaseBuilder builder(op, "legacy");
+  builder.set("dims", call.shape(full).dims);
   for (size_t place = 0; place < names.size(); ++place)
-    draft.add_as_given(names[place], call.shape(place));
-  return draft;
+    builder.add_as_given(names[place], call.shape(place));
+  return builder;
 }
 
-Draft read_add(const Call& call) { return listed_draft(call, "add", {"x", "y"}, 1); }
+CaseBuilder read_add(const Call& call) { return listed_draft(call, "add", {"x", "y"}, 1); }
 
-Draft read_transform(const Call& call) { return listed_draft(call, "transform", {"x", "y"}, 1); }
+CaseBuilder read_transform(const Call& call) {
+  return listed_draft(call, "transform", {"x", "y"}, 1);
+}
 
-Draft read_binary(const Call& call) {
+CaseBuilder read_binary(const Call& call) {
   return listed_draft(call, "binary", {"x", "b", "y"}, 2)
       .set("mode", call.word("optensor.op", "CUDNN_OP_TENSOR_"))
       .set("alpha2", call.real("alpha2"))
       .set("nan", call.propagates_nan("optensor.nanOpt"));
 }
 
-Draft read_reduce(const Call& call) {
+CaseBuilder read_reduce(const Call& call) {
   return listed_draft(call, "reduce", {"x", "y"}, 0)
       .set("mode", call.word("reducetensor.op", "CUDNN_REDUCE_TENSOR_"))
       .set("indices", call.number("reducetensor.indices"))
@@ -119,7 +123,7 @@ Draft read_reduce(const Call& call) {
 }
 
 struct Layer {
-  Draft (*read)(const Call&);
+  CaseBuilder (*read)(const Call&);
   const char* alpha = "alpha";
   const char* beta = "beta";
 };
@@ -151,9 +155,9 @@ std::optional<LegacyReading> read_legacy_layer(const Call& call) {
   const auto found = layers.find(call.name);
   if (found == layers.end()) return std::nullopt;
   const Layer& layer = found->second;
-  Draft draft = layer.read(call);
-  draft.set("alpha", call.real(layer.alpha)).set("beta", call.real(layer.beta));
-  return LegacyReading{draft, Evidence::run};
+  CaseBuilder builder = layer.read(call);
+  builder.set("alpha", call.real(layer.alpha)).set("beta", call.real(layer.beta));
+  return LegacyReading{builder, Evidence::run};
 }
 
 }  // namespace dnnfuzz::paste

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "generators/import/api_log.h"
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 #include "reference/core/errors.h"
 #include "reference/core/op.h"
 
@@ -52,28 +52,28 @@ bool LogInterpreter::needs(std::string_view function) {
 void LogInterpreter::cover_tensors(const Call& call) {
   for (const std::string& tensor : call.tensors) {
     if (call.find(tensor + ".dimA") != nullptr)
-      harvest_.cover(tensor_key(call.list(tensor + ".dimA")));
+      imported_.cover(tensor_key(call.list(tensor + ".dimA")));
   }
 }
 
-Tally* LogInterpreter::add(int64_t line, const Draft& draft, Evidence evidence) {
+Tally* LogInterpreter::add(int64_t line, const CaseBuilder& builder, Evidence evidence) {
   const Place place{format_name, line};
-  const Case subject = harvest_.finish(draft);
+  const Case subject = imported_.finish(builder);
   if (evidence == Evidence::tensor)
-    return harvest_.add_mention(place, subject, {}, tensor_key(subject.extents("dims")));
+    return imported_.add_mention(place, subject, {}, tensor_key(subject.extents("dims")));
   const std::string geometry = geometry_of(subject);
   const uint64_t shape_key = hash_of(geometry);
   const uint64_t op_key = hash_of(subject.op().name() + geometry);
   Tally* tally = evidence == Evidence::run
-                     ? harvest_.add_run(place, subject, draft.assumed)
-                     : harvest_.add_mention(place, subject, draft.assumed,
-                                            evidence == Evidence::shape ? shape_key : op_key);
-  if (evidence != Evidence::shape) harvest_.cover(shape_key);
-  if (evidence == Evidence::run) harvest_.cover(op_key);
+                     ? imported_.add_run(place, subject, builder.assumed)
+                     : imported_.add_mention(place, subject, builder.assumed,
+                                             evidence == Evidence::shape ? shape_key : op_key);
+  if (evidence != Evidence::shape) imported_.cover(shape_key);
+  if (evidence == Evidence::run) imported_.cover(op_key);
   if (evidence != Evidence::shape) return tally;
   // An output-shape query does not show the output, which is described next.
   for (const Tensor& tensor : subject.op().tensors(subject))
-    harvest_.cover(tensor_key(tensor.dims));
+    imported_.cover(tensor_key(tensor.dims));
   return tally;
 }
 
@@ -86,8 +86,8 @@ Tally* LogInterpreter::settle_loose(Thread& thread) {
     chain.push_back(std::move(entry.first));
     if (chain.back().has_virtual_result() && &entry != &thread.loose.back()) continue;
     last = nullptr;
-    harvest_.attempt({format_name, line},
-                     [&] { last = add(line, read_graph(chain), Evidence::query); });
+    imported_.attempt({format_name, line},
+                      [&] { last = add(line, read_graph(chain), Evidence::query); });
     chain.clear();
   }
   thread.loose.clear();
@@ -105,9 +105,9 @@ Tally* LogInterpreter::read_backend(Record& record, Thread& thread) {
          (contains(*type, "_INT32") || contains(*type, "_INT64") || contains(*type, "_BOOLEAN"))))
       return nullptr;
     const Shape shape = record.call.shape(0);
-    Draft draft("tensor", "graph");
-    draft.set("dims", shape.dims).add_tensor("", shape);
-    return add(record.line, draft, Evidence::tensor);
+    CaseBuilder builder("tensor", "graph");
+    builder.set("dims", shape.dims).add_tensor("", shape);
+    return add(record.line, builder, Evidence::tensor);
   }
   if (record.operations.empty() && is_run)
     throw InputError(record.call.name + " shows no operation: its plan is cut short or was loaded");
@@ -128,10 +128,10 @@ Tally* LogInterpreter::read_backend(Record& record, Thread& thread) {
   });
   // Only the engine's number shows that no operation of the graph was cut off.
   const bool may_be_cut = record.engine.empty() && record.thread.empty();
-  Draft draft = read_graph(record.operations);
-  if (may_be_cut) draft.assume("the graph ends where the record is cut short");
-  if (is_run) draft.engine = record.engine;
-  Tally* tally = add(record.line, draft, is_run ? Evidence::run : Evidence::query);
+  CaseBuilder builder = read_graph(record.operations);
+  if (may_be_cut) builder.assume("the graph ends where the record is cut short");
+  if (is_run) builder.engine = record.engine;
+  Tally* tally = add(record.line, builder, is_run ? Evidence::run : Evidence::query);
   // Engines decline by the dozen in a healthy run, so their errors are not the case's.
   return is_run || record.first_descriptor == "operationgraph" ? tally : nullptr;
 }
@@ -144,7 +144,7 @@ void LogInterpreter::note_failure(const Record& record, const std::string& statu
       record.call.name.ends_with("WorkspaceSize") && contains(status, "NOT_SUPP");
   if (thread.tally == nullptr || is_answer) return;
   if (thread.tally->failure.size() <= record.call.name.size() + status.size() + 6)
-    harvest_.mark_failed(*thread.tally, record.call.name + " gave " + status);
+    imported_.mark_failed(*thread.tally, record.call.name + " gave " + status);
 }
 
 void LogInterpreter::read(Record& record) {
@@ -163,14 +163,14 @@ void LogInterpreter::read(Record& record) {
   thread.function = function;
   thread.tally = nullptr;
   thread.is_at_operation = false;
-  harvest_.attempt({format_name, record.line}, [&] {
+  imported_.attempt({format_name, record.line}, [&] {
     if (record.is_torn) throw InputError("the record is mixed with the lines of another");
     if (is_backend) {
       thread.tally = read_backend(record, thread);
     } else if (!function.empty()) {
       cover_tensors(record.call);
       const LegacyReading reading = read_legacy(record.call);
-      thread.tally = add(record.line, reading.draft, reading.evidence);
+      thread.tally = add(record.line, reading.builder, reading.evidence);
     } else if (!record.call.tensors.empty()) {
       throw InputError("the record lacks its first line, which names the function");
     }

@@ -1,7 +1,7 @@
 // PyTorch's ConvolutionParams dump, and the snippet above it when the dump is cut off.
 #include <fmt/core.h>
 
-#include "generators/import/passage.h"
+#include "generators/import/match.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 
@@ -15,7 +15,7 @@ constexpr int64_t dump_lines = 120;  // some forty, or twice that where each lin
 class Dump {
  public:
   explicit Dump(std::string_view text) {
-    static const Pattern item(
+    static const Regex item(
         R"((input|output|weight):\s*(?:Tensor|Filter)Descriptor|((?:Additional p|P)ointer addresses))"
         R"(|(\w+) *= *(\[[^\]]*\]|(?:-?\d+, *)+(?:-?\d+\b)?|\w+)|(\w+): *((?:0x)?[0-9a-fA-F]{6,})\b)");
     std::string section;
@@ -72,7 +72,7 @@ class Dump {
 
 /// The closing line names the direction, and so do the gradients whose addresses come before it.
 std::string op_of(std::string_view text) {
-  static const Pattern sign(
+  static const Regex sign(
       "(Forward algorithm|Backward data|Backward filter|grad_input:|grad_weight:)");
   const std::string found = sign.group(text).value_or("");
   if (found == "Backward data" || found == "grad_input:") return "conv.dgrad";
@@ -80,37 +80,37 @@ std::string op_of(std::string_view text) {
   return found.empty() ? "" : "conv.fwd";
 }
 
-void forbid_tf32(Draft& draft, const Shape& x) {
-  if (x.type == "f32") draft.set("math", "fma");
+void forbid_tf32(CaseBuilder& builder, const Shape& x) {
+  if (x.type == "f32") builder.set("math", "fma");
 }
 
-void read_dump(const Passage& passage, Harvest& harvest) {
-  static const Pattern algorithm(R"((?:Forward|data|filter) algorithm: *(\d+))");
-  const Dump dump(passage.text);
+void read_dump(const Match& match, ImportResult& imported) {
+  static const Regex algorithm(R"((?:Forward|data|filter) algorithm: *(\d+))");
+  const Dump dump(match.text);
   const Shape x = dump.shape("input");
   const Shape y = dump.shape("output");
   const size_t rank = x.dims.size() - std::min<size_t>(2, x.dims.size());
   const Window window{dump.axes("padding", rank), dump.axes("padding", rank),
                       dump.axes("stride", rank), dump.axes("dilation", rank)};
-  const std::string op = op_of(passage.text);
-  Draft draft = conv_draft(op.empty() ? "conv.fwd" : op, "legacy", x, dump.shape("weight"), y,
-                           window, read_integer("groups", dump.get("groups")));
-  if (op.empty()) draft.assume("the forward direction, since no 'algorithm:' line names one");
-  if (!dump.has_whole_addresses()) draft.assume("aligned pointers, since addresses are missing");
-  if (dump.find("allow_tf32") == "false") forbid_tf32(draft, x);
-  draft.engine = algorithm.group(passage.text).value_or("");
-  harvest.add_run(passage.place, draft);
+  const std::string op = op_of(match.text);
+  CaseBuilder builder = conv_draft(op.empty() ? "conv.fwd" : op, "legacy", x, dump.shape("weight"),
+                                   y, window, read_integer("groups", dump.get("groups")));
+  if (op.empty()) builder.assume("the forward direction, since no 'algorithm:' line names one");
+  if (!dump.has_whole_addresses()) builder.assume("aligned pointers, since addresses are missing");
+  if (dump.find("allow_tf32") == "false") forbid_tf32(builder, x);
+  builder.engine = algorithm.group(match.text).value_or("");
+  imported.add_run(match.place, builder);
 }
 
-void read_snippet(const Passage& passage, Harvest& harvest) {
-  static const Pattern snippet(
+void read_snippet(const Match& match, ImportResult& imported) {
+  static const Regex snippet(
       R"(^data = torch.randn\(\[([-\d, ]*)\], dtype=torch\.(\w+), device='cuda', requires_grad=True\))"
       R"((\S*)(?s:.{0,200}?)net = torch.nn.Conv\dd\((-?\d+), (-?\d+), kernel_size=(\[[^\]]*\]), )"
       R"(padding=(\[[^\]]*\]), stride=(\[[^\]]*\]), dilation=(\[[^\]]*\]), groups=(\d+)\))");
-  static const Pattern whole_dump(R"((?s)FilterDescriptor.*dimA = (?:-?\d+, *){4})");
-  const auto found = snippet.find(passage.text);
-  if (found.empty() || whole_dump.is_in(passage.text)) return;
-  const std::string stated = Dump(passage.text).find("data_type");
+  static const Regex whole_dump(R"((?s)FilterDescriptor.*dimA = (?:-?\d+, *){4})");
+  const auto found = snippet.find(match.text);
+  if (found.empty() || whole_dump.is_in(match.text)) return;
+  const std::string stated = Dump(match.text).find("data_type");
   if (found[2] == "unsupported" && stated.empty())
     throw InputError("the snippet says torch.unsupported; the type is in the dump below it");
   const Shape x{type_named(stated.empty() ? found[2] : stated),
@@ -124,25 +124,25 @@ void read_snippet(const Passage& passage, Harvest& harvest) {
                  read_integer("the channels", found[4]) / std::max<int64_t>(1, groups)});
   const Window window{read_list("padding", found[7]), read_list("padding", found[7]),
                       read_list("stride", found[8]), read_list("dilation", found[9])};
-  Draft draft = conv_draft("conv.fwd", "legacy", x, w, std::nullopt, window, groups);
-  if (contains(passage.lead, "cudnn.allow_tf32 = False")) forbid_tf32(draft, x);
-  draft.assume("the forward direction and the snippet's layout, since the dump below is missing");
-  harvest.add_run(passage.place, draft);
+  CaseBuilder builder = conv_draft("conv.fwd", "legacy", x, w, std::nullopt, window, groups);
+  if (contains(match.lead, "cudnn.allow_tf32 = False")) forbid_tf32(builder, x);
+  builder.assume("the forward direction and the snippet's layout, since the dump below is missing");
+  imported.add_run(match.place, builder);
 }
 
 }  // namespace
 
-void add_pytorch_readers(Readers& readers, Harvest& harvest) {
-  static const Pattern dump(R"(ConvolutionParams\s+(?:\S+\s+){0,12}?(?:memory_format|data_type) )");
-  static const Pattern snippet(R"(data = torch.randn\()");
-  readers.push_back(std::make_unique<PassageReader>(
-      PassageFormat{format_name, dump, "ConvolutionParams", "weight: FilterDescriptor",
-                    "the dump lacks its start: ConvolutionParams, with the padding and the stride",
-                    dump_lines, "\n", read_dump},
-      harvest));
-  readers.push_back(std::make_unique<PassageReader>(
-      PassageFormat{format_name, snippet, "torch.randn", "", "", dump_lines, "\n", read_snippet},
-      harvest));
+void add_pytorch_readers(Readers& readers, ImportResult& imported) {
+  static const Regex dump(R"(ConvolutionParams\s+(?:\S+\s+){0,12}?(?:memory_format|data_type) )");
+  static const Regex snippet(R"(data = torch.randn\()");
+  readers.push_back(std::make_unique<MatchReader>(
+      MatchFormat{format_name, dump, "ConvolutionParams", "weight: FilterDescriptor",
+                  "the dump lacks its start: ConvolutionParams, with the padding and the stride",
+                  dump_lines, "\n", read_dump},
+      imported));
+  readers.push_back(std::make_unique<MatchReader>(
+      MatchFormat{format_name, snippet, "torch.randn", "", "", dump_lines, "\n", read_snippet},
+      imported));
 }
 
 }  // namespace dnnfuzz::paste

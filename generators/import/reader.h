@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "generators/import/harvest.h"
+#include "generators/import/import_result.h"
 
 namespace dnnfuzz::paste {
 
@@ -24,13 +24,13 @@ class Reader {
 
 using Readers = std::vector<std::unique_ptr<Reader>>;
 
-void add_tensorflow_readers(Readers& readers, Harvest& harvest);
-void add_pytorch_readers(Readers& readers, Harvest& harvest);
-void add_xla_reader(Readers& readers, Harvest& harvest);
-void add_frontend_reader(Readers& readers, Harvest& harvest);
+void add_tensorflow_readers(Readers& readers, ImportResult& imported);
+void add_pytorch_readers(Readers& readers, ImportResult& imported);
+void add_xla_reader(Readers& readers, ImportResult& imported);
+void add_frontend_reader(Readers& readers, ImportResult& imported);
 /// `--batch` files are looked for in `folder`; with none they are not read.
-void add_benchdnn_reader(Readers& readers, Harvest& harvest,
+void add_benchdnn_reader(Readers& readers, ImportResult& imported,
                          const std::optional<std::filesystem::path>& folder);
-void add_case_line_reader(Readers& readers, Harvest& harvest);
+void add_case_line_reader(Readers& readers, ImportResult& imported);
 
 }  // namespace dnnfuzz::paste

@@ -1,6 +1,6 @@
 #include "generators/import/record.h"
 
-#include "generators/import/pattern.h"
+#include "generators/import/regex.h"
 
 namespace dnnfuzz::paste {
 namespace {

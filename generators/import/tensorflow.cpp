@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "generators/import/passage.h"
+#include "generators/import/match.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 #include "reference/core/tensor.h"
@@ -27,15 +27,15 @@ void apply_layout(const std::string& layout, Shape& shape) {
   shape.strides = packed_strides(shape.dims, order);
 }
 
-void read_descriptor(const Passage& passage, Harvest& harvest) {
-  static const Pattern sizes(R"(^\{\s*count:\s*(-?\d+)\s*feature_map_count:\s*(-?\d+)\s*)"
-                             R"(spatial:((?:[-\d\s]|%d)*)(?:v|l|\}))");
-  static const Pattern layout(R"(^[^}]*layout:\s*(\w+)\s*\})");
-  static const Pattern stray_format("%d");
-  static const Pattern broken_number(R"(\d\n\d)");
-  const auto found = sizes.find(passage.text);
+void read_descriptor(const Match& match, ImportResult& imported) {
+  static const Regex sizes(R"(^\{\s*count:\s*(-?\d+)\s*feature_map_count:\s*(-?\d+)\s*)"
+                           R"(spatial:((?:[-\d\s]|%d)*)(?:v|l|\}))");
+  static const Regex layout(R"(^[^}]*layout:\s*(\w+)\s*\})");
+  static const Regex stray_format("%d");
+  static const Regex broken_number(R"(\d\n\d)");
+  const auto found = sizes.find(match.text);
   if (found.empty()) {
-    if (!contains(passage.text.substr(0, 60), "feature_") && !contains(passage.lead, "escriptor"))
+    if (!contains(match.text.substr(0, 60), "feature_") && !contains(match.lead, "escriptor"))
       return;
     throw InputError(
         "the BatchDescriptor is cut short: it needs count, feature_map_count and all of spatial");
@@ -47,26 +47,26 @@ void read_descriptor(const Passage& passage, Harvest& harvest) {
       std::ranges::adjacent_find(shape.dims, std::not_equal_to()) == shape.dims.end();
   shape.dims.insert(shape.dims.begin(),
                     {read_integer("count", found[1]), read_integer("feature_map_count", found[2])});
-  Draft draft("tensor", "legacy");
-  draft.assume("type=f32, since the message has no type");
-  if (!is_square) draft.assume("the spatial sizes are printed outermost first");
-  if (broken_number.is_in(spatial)) draft.assume("the line break in spatial parts two numbers");
-  const auto layout_name = layout.group(passage.text);
-  if (!layout_name) draft.assume("layout=nchw, since the message is cut short");
+  CaseBuilder builder("tensor", "legacy");
+  builder.assume("type=f32, since the message has no type");
+  if (!is_square) builder.assume("the spatial sizes are printed outermost first");
+  if (broken_number.is_in(spatial)) builder.assume("the line break in spatial parts two numbers");
+  const auto layout_name = layout.group(match.text);
+  if (!layout_name) builder.assume("layout=nchw, since the message is cut short");
   apply_layout(layout_name.value_or("BatchDepthYX"), shape);
-  harvest.add_run(passage.place, draft.set("dims", shape.dims).add_tensor("", shape));
+  imported.add_run(match.place, builder.set("dims", shape.dims).add_tensor("", shape));
 }
 
 /// The node that older releases print below the message.
 class Node {
  public:
-  explicit Node(std::string_view passage) {
-    static const Pattern node(R"(=\s*((?:Conv|FusedBatchNorm|_FusedConv)\w*\[[^(]*))");
-    text_ = node.group(passage).value_or("");
+  explicit Node(std::string_view match) {
+    static const Regex node(R"(=\s*((?:Conv|FusedBatchNorm|_FusedConv)\w*\[[^(]*))");
+    text_ = node.group(match).value_or("");
   }
 
   [[nodiscard]] std::optional<std::string> attribute(const std::string& name) const {
-    static const Pattern pair(R"((\w+)=("[^"]*"|\[[^\]]*\]|[-+.\w]+[,\]]))");
+    static const Regex pair(R"((\w+)=("[^"]*"|\[[^\]]*\]|[-+.\w]+[,\]]))");
     for (std::string_view rest = text_;;) {
       const auto found = pair.take(rest);
       if (found.empty()) return std::nullopt;
@@ -129,7 +129,7 @@ void pad_as_same(Shape& x, const Shape& w, bool is_forward, Window& window) {
   }
 }
 
-Draft launched_conv(std::string_view op, Shape x, Extents filter, const Node& node) {
+CaseBuilder launched_conv(std::string_view op, Shape x, Extents filter, const Node& node) {
   if (filter.size() != x.dims.size()) throw InputError("the input and filter differ in rank");
   const size_t rank = filter.size() - 2;
   std::rotate(filter.begin(), filter.end() - 2, filter.end());
@@ -150,61 +150,61 @@ Draft launched_conv(std::string_view op, Shape x, Extents filter, const Node& no
     missing.emplace_back("no padding");
   }
   if (!missing.empty()) assumed.push_back(join(missing, ", ") + ", since no node gives them");
-  Draft draft = conv_draft(op, "legacy", x, w, std::nullopt, window);
-  draft.assumed = assumed;
-  return draft;
+  CaseBuilder builder = conv_draft(op, "legacy", x, w, std::nullopt, window);
+  builder.assumed = assumed;
+  return builder;
 }
 
 /// Only the fused batch norm kernels report an input and no filter.
-Draft launched_batch_norm(Shape x, const Node& node) {
+CaseBuilder launched_batch_norm(Shape x, const Node& node) {
   if (!node.has_channels_first()) move_channels_forward(x);
   const auto is_training = node.attribute("is_training");
   const char* forward = is_training == "false" ? "batchnorm.infer" : "batchnorm.train";
-  Draft draft = image_draft(node.is_gradient() ? "batchnorm.bwd" : forward, "legacy", x);
-  if (!node.attribute("data_format")) draft.assume("the input shape has its channels last");
-  if (!is_training) draft.assume("batch norm in training, since no node says more");
+  CaseBuilder builder = image_draft(node.is_gradient() ? "batchnorm.bwd" : forward, "legacy", x);
+  if (!node.attribute("data_format")) builder.assume("the input shape has its channels last");
+  if (!is_training) builder.assume("batch norm in training, since no node says more");
   if (const auto epsilon = node.attribute("epsilon"))
-    draft.set("epsilon", read_real("epsilon", *epsilon));
-  return draft.add_tensor("x", x);
+    builder.set("epsilon", read_real("epsilon", *epsilon));
+  return builder.add_tensor("x", x);
 }
 
-void read_launch_failure(const Passage& passage, Harvest& harvest) {
-  static const Pattern shapes(R"(^[^(]*input\s*shape\s*\(\[([\d,\s]*)\]\))"
-                              R"((?:\s*filter\s*shape\s*\(\[([\d,\s]*)\]\))?)");
-  static const Pattern direction(R"(Backward\s*(Data|Filter)\s*function\s*$)");
-  const auto found = shapes.find(passage.text);
+void read_launch_failure(const Match& match, ImportResult& imported) {
+  static const Regex shapes(R"(^[^(]*input\s*shape\s*\(\[([\d,\s]*)\]\))"
+                            R"((?:\s*filter\s*shape\s*\(\[([\d,\s]*)\]\))?)");
+  static const Regex direction(R"(Backward\s*(Data|Filter)\s*function\s*$)");
+  const auto found = shapes.find(match.text);
   // Batch norm's message has a space before the bracket, and a convolution's has none.
   if (found.empty() || (found[2].empty() && contains(found[0], "shape(")))
     throw InputError("the launch failure is cut short: it needs the input and the filter shape");
-  const Node node(passage.text);
+  const Node node(match.text);
   const auto type = node.attribute("T");
   const Shape x{
       type_named(type.value_or("f32")), read_list("the input shape", found[1]), {}, "nchw"};
   if (x.dims.size() < 3) throw InputError("the input shape has no spatial axis");
-  const auto backward = direction.group(passage.lead);
+  const auto backward = direction.group(match.lead);
   const char* op = backward == "Data" ? "conv.dgrad" : "conv.wgrad";
-  Draft draft = found[2].empty() ? launched_batch_norm(x, node)
-                                 : launched_conv(backward ? op : "conv.fwd", x,
-                                                 read_list("the filter shape", found[2]), node);
-  if (!type) draft.assume("type=f32, since no node gives it");
-  harvest.add_run(passage.place, draft);
+  CaseBuilder builder = found[2].empty()
+                            ? launched_batch_norm(x, node)
+                            : launched_conv(backward ? op : "conv.fwd", x,
+                                            read_list("the filter shape", found[2]), node);
+  if (!type) builder.assume("type=f32, since no node gives it");
+  imported.add_run(match.place, builder);
 }
 
 }  // namespace
 
-void add_tensorflow_readers(Readers& readers, Harvest& harvest) {
-  static const Pattern descriptor(R"(\{\s*count:)");
-  static const Pattern failure(R"(launch\s*failure\s*:\s*input)");
-  readers.push_back(std::make_unique<PassageReader>(
-      PassageFormat{format_name, descriptor, "count:", " feature_map_count:",
-                    "the BatchDescriptor lacks its start, with the count", 6, "\n",
-                    read_descriptor},
-      harvest));
-  readers.push_back(std::make_unique<PassageReader>(
-      PassageFormat{format_name, failure, "failure", ") filter shape([",
-                    "the launch failure lacks its start, with the direction", 8, "\n",
-                    read_launch_failure},
-      harvest));
+void add_tensorflow_readers(Readers& readers, ImportResult& imported) {
+  static const Regex descriptor(R"(\{\s*count:)");
+  static const Regex failure(R"(launch\s*failure\s*:\s*input)");
+  readers.push_back(std::make_unique<MatchReader>(
+      MatchFormat{format_name, descriptor, "count:", " feature_map_count:",
+                  "the BatchDescriptor lacks its start, with the count", 6, "\n", read_descriptor},
+      imported));
+  readers.push_back(std::make_unique<MatchReader>(
+      MatchFormat{format_name, failure, "failure", ") filter shape([",
+                  "the launch failure lacks its start, with the direction", 8, "\n",
+                  read_launch_failure},
+      imported));
 }
 
 }  // namespace dnnfuzz::paste

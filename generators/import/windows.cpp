@@ -14,21 +14,22 @@ void check_rank(const Shape& x, const Shape& other) {
   }
 }
 
-void set_window(Draft& draft, const Shape& x, const std::optional<Shape>& y, const Window& window) {
+void set_window(CaseBuilder& builder, const Shape& x, const std::optional<Shape>& y,
+                const Window& window) {
   const size_t rank = x.dims.size() - 2;
-  draft.set_axes("pad", window.pad, rank)
+  builder.set_axes("pad", window.pad, rank)
       .set_axes("pad_end", window.pad_end, rank)
       .set_axes("stride", window.stride, rank);
   if (y) check_rank(x, *y);
-  if (y) draft.set("out", y->spatial());
+  if (y) builder.set("out", y->spatial());
 }
 
 }  // namespace
 
-Draft conv_draft(std::string_view op, std::string_view api, const Shape& x, const Shape& w,
-                 const std::optional<Shape>& y, const Window& window,
-                 std::optional<int64_t> groups) {
-  Draft draft = image_draft(op, api, x);
+CaseBuilder conv_draft(std::string_view op, std::string_view api, const Shape& x, const Shape& w,
+                       const std::optional<Shape>& y, const Window& window,
+                       std::optional<int64_t> groups) {
+  CaseBuilder builder = image_draft(op, api, x);
   check_rank(x, w);
   const int64_t channels = x.dims[1];
   const int64_t width = w.dims[1];
@@ -38,28 +39,28 @@ Draft conv_draft(std::string_view op, std::string_view api, const Shape& x, cons
         "the tensors do not fit together: the input has {} channels, but the filter takes {}",
         channels, saturating_multiply(width, *groups)));
   }
-  draft.add_tensor("x", x).add_tensor("w", w);
-  if (y) draft.add_tensor("y", *y);
-  set_window(draft, x, y, window);
-  return draft.set("k", w.dims[0])
+  builder.add_tensor("x", x).add_tensor("w", w);
+  if (y) builder.add_tensor("y", *y);
+  set_window(builder, x, y, window);
+  return builder.set("k", w.dims[0])
       .set("groups", *groups)
       .set("filter", w.spatial())
       .set_axes("dilation", window.dilation, x.dims.size() - 2);
 }
 
-Draft pool_draft(bool is_forward, std::string_view api, const Shape& x,
-                 const std::optional<Shape>& y, const Window& window, const Extents& size) {
-  Draft draft = image_draft(is_forward ? "pool.fwd" : "pool.bwd", api, x);
-  set_window(draft, x, y, window);
-  draft.add_as_given(is_forward ? "x" : "dx", x);
-  if (y) draft.add_as_given(is_forward ? "y" : "dy", *y);
-  return draft.set_axes("window", size, x.dims.size() - 2);
+CaseBuilder pool_draft(bool is_forward, std::string_view api, const Shape& x,
+                       const std::optional<Shape>& y, const Window& window, const Extents& size) {
+  CaseBuilder builder = image_draft(is_forward ? "pool.fwd" : "pool.bwd", api, x);
+  set_window(builder, x, y, window);
+  builder.add_as_given(is_forward ? "x" : "dx", x);
+  if (y) builder.add_as_given(is_forward ? "y" : "dy", *y);
+  return builder.set_axes("window", size, x.dims.size() - 2);
 }
 
-Draft image_draft(std::string_view op, std::string_view api, const Shape& x) {
+CaseBuilder image_draft(std::string_view op, std::string_view api, const Shape& x) {
   if (x.dims.size() < 3)
     throw InputError(fmt::format("the input, [{}], has no spatial axis", join(x.dims, ",")));
-  return Draft(op, api).set("n", x.dims[0]).set("c", x.dims[1]).set("in", x.spatial());
+  return CaseBuilder(op, api).set("n", x.dims[0]).set("c", x.dims[1]).set("in", x.spatial());
 }
 
 }  // namespace dnnfuzz::paste

@@ -1,7 +1,7 @@
 // Convolutions and poolings from their tensors and their window, as every format gives them.
 #pragma once
 
-#include "generators/import/draft.h"
+#include "generators/import/case_builder.h"
 
 namespace dnnfuzz::paste {
 
@@ -13,15 +13,15 @@ struct Window {
 };
 
 /// With no `groups` the channels imply them, and with no `y` the formula does.
-Draft conv_draft(std::string_view op, std::string_view api, const Shape& x, const Shape& w,
-                 const std::optional<Shape>& y, const Window& window,
-                 std::optional<int64_t> groups = std::nullopt);
+CaseBuilder conv_draft(std::string_view op, std::string_view api, const Shape& x, const Shape& w,
+                       const std::optional<Shape>& y, const Window& window,
+                       std::optional<int64_t> groups = std::nullopt);
 
 /// Backward, `x` and `y` are the gradients.
-Draft pool_draft(bool is_forward, std::string_view api, const Shape& x,
-                 const std::optional<Shape>& y, const Window& window, const Extents& size);
+CaseBuilder pool_draft(bool is_forward, std::string_view api, const Shape& x,
+                       const std::optional<Shape>& y, const Window& window, const Extents& size);
 
 /// For any op with the fields `n`, `c` and `in`. It has no tensors yet.
-Draft image_draft(std::string_view op, std::string_view api, const Shape& x);
+CaseBuilder image_draft(std::string_view op, std::string_view api, const Shape& x);
 
 }  // namespace dnnfuzz::paste

@@ -1,7 +1,7 @@
 // XLA's custom calls to cuDNN, in an error message or in a dumped module.
 #include <fmt/core.h>
 
-#include "generators/import/passage.h"
+#include "generators/import/match.h"
 #include "generators/import/windows.h"
 #include "reference/core/errors.h"
 #include "reference/core/tensor.h"
@@ -21,7 +21,7 @@ const std::string& shape_source() {
 
 /// `roles` are the letters of the axes that cuDNN puts first, such as "bf".
 Shape read_shape(std::string_view text, std::string_view labels, std::string roles) {
-  static const Pattern parts(R"(^(\w+)\[([\d,]*)\](?:\{([\d,]*))?)");
+  static const Regex parts(R"(^(\w+)\[([\d,]*)\](?:\{([\d,]*))?)");
   const auto found = parts.find(text);
   if (found.empty()) throw InputError(excerpt(text) + " is no shape");
   const Extents sizes = read_list("a shape", found[2]);
@@ -49,21 +49,22 @@ Shape read_shape(std::string_view text, std::string_view labels, std::string rol
 /// matters.
 class CustomCall {
  public:
-  CustomCall(const Passage& passage, const Definitions& definitions)
-      : lead_(without_spaces(passage.lead)),
-        text_(without_spaces(passage.text)),
+  CustomCall(const Match& match, const Definitions& definitions)
+      : lead_(without_spaces(match.lead)),
+        text_(without_spaces(match.text)),
         definitions_(definitions) {}
 
-  void read(const Place& place, Harvest& harvest) const {
-    static const Pattern target(R"(custom_call_target=["']?([\w$]+)["',])");
+  void read(const Place& place, ImportResult& imported) const {
+    static const Regex target(R"(custom_call_target=["']?([\w$]+)["',])");
     const auto name = target.group(text_);
     if (!name && (contains(lead_, "cudnn-conv") || contains(text_, "window=")))
       throw InputError("the custom call is cut short before custom_call_target");
     if (!name || !name->starts_with("__cudnn")) return;
-    Draft draft = convolution(name->substr(std::min(name->size(), name->find("cudnn") + 6)));
-    draft.assume("the API, which XLA does not name");
-    draft.engine = engine();
-    harvest.add_run(place, draft);
+    CaseBuilder builder =
+        convolution(name->substr(std::min(name->size(), name->find("cudnn") + 6)));
+    builder.assume("the API, which XLA does not name");
+    builder.engine = engine();
+    imported.add_run(place, builder);
   }
 
  private:
@@ -80,15 +81,14 @@ class CustomCall {
   }
 
   [[nodiscard]] std::string result() const {
-    static const Pattern tuple(R"(\(()" + shape_source() + R"()(?:,)" + shape_source() +
-                               R"()*\)$)");
+    static const Regex tuple(R"(\(()" + shape_source() + R"()(?:,)" + shape_source() + R"()*\)$)");
     const auto shape = tuple.group(lead_);
     if (!shape) throw InputError("the custom call lacks its start, with the shape of its result");
     return *shape;
   }
 
   [[nodiscard]] Words operands() const {
-    static const Pattern operand("^[(,](?:/\\*[^*]*\\*/)?(" + shape_source() + R"()?%?([\w.-]*))");
+    static const Regex operand("^[(,](?:/\\*[^*]*\\*/)?(" + shape_source() + R"()?%?([\w.-]*))");
     std::string_view rest = head().substr(head().find('('));
     Words shapes;
     for (auto found = operand.take(rest); !found.empty(); found = operand.take(rest)) {
@@ -105,8 +105,8 @@ class CustomCall {
   }
 
   [[nodiscard]] Extents window_part(std::string_view name, size_t count, int64_t fallback) const {
-    static const Pattern window(R"(window=\{([^}]*)\})");
-    static const Pattern part(R"(([a-z][a-z_]*)=([-\dx_]*\d))");
+    static const Regex window(R"(window=\{([^}]*)\})");
+    static const Regex part(R"(([a-z][a-z_]*)=([-\dx_]*\d))");
     const auto text = window.group(head());
     if (!text) throw InputError("the custom call has no window");
     std::string_view rest = *text;
@@ -128,7 +128,7 @@ class CustomCall {
 
   /// From `backend_config`, which is an escaped string in old releases and has had two spellings.
   [[nodiscard]] std::optional<std::string> setting(std::string_view name) const {
-    static const Pattern pair(R"re("(\w+)":"?([-+.\w]+)["},])re");
+    static const Regex pair(R"re("(\w+)":"?([-+.\w]+)["},])re");
     std::string_view rest = text_;
     rest.remove_prefix(std::min(rest.size(), rest.find("backend_config=")));
     for (auto found = pair.take(rest); !found.empty(); found = pair.take(rest)) {
@@ -140,8 +140,8 @@ class CustomCall {
   }
 
   [[nodiscard]] std::string engine() const {
-    static const Pattern named(R"(eng(\d+)\{([k\d=,-]*)\}forconv)");
-    static const Pattern knob(R"(,?k(\d+)=)");
+    static const Regex named(R"(eng(\d+)\{([k\d=,-]*)\}forconv)");
+    static const Regex knob(R"(,?k(\d+)=)");
     const auto found = named.find(lead_);
     if (found.empty()) return "";
     std::string knobs(found[2]);
@@ -149,18 +149,18 @@ class CustomCall {
     return std::string(found[1]) + knobs;
   }
 
-  void set_options(Draft& draft, size_t rank) const {
+  void set_options(CaseBuilder& builder, size_t rank) const {
     const Extents reversal = window_part("rhs_reversal", rank, 0);
     if (reversal != Extents(rank, 0) && reversal != Extents(rank, 1))
       throw InputError("no case flips only some axes of its filter (rhs_reversal)");
-    if (reversal != Extents(rank, 0)) draft.set("mode", "convolution");
+    if (reversal != Extents(rank, 0)) builder.set("mode", "convolution");
     const auto scale = setting("convresultscale");
-    if (!scale) draft.assume("alpha=1, since conv_result_scale is missing");
-    draft.set("alpha", read_real("conv_result_scale", scale.value_or("1")));
+    if (!scale) builder.assume("alpha=1, since conv_result_scale is missing");
+    builder.set("alpha", read_real("conv_result_scale", scale.value_or("1")));
   }
 
   /// The operands after the filter are the bias and the side input.
-  void set_epilogue(Draft& draft, const Words& extras, std::string_view labels) const {
+  void set_epilogue(CaseBuilder& builder, const Words& extras, std::string_view labels) const {
     // Older releases print the number of the mode.
     static const std::map<std::string, std::string> activations{
         {"kNone", ""},      {"0", ""},      {"kSigmoid", ",sigmoid"}, {"1", ",sigmoid"},
@@ -174,15 +174,15 @@ class CustomCall {
       throw InputError("no case has the activation " + excerpt(*mode));
     const double factor = extras.size() > 1 ? read_real("side_input_scale", *side_scale) : 0;
     if (factor != 0)
-      draft.set("alpha2", factor).add_tensor("residual", read_shape(extras[1], labels, "bf"));
-    draft.set("epilogue", (factor != 0 ? "residual,bias" : "bias") + activations.at(*mode));
+      builder.set("alpha2", factor).add_tensor("residual", read_shape(extras[1], labels, "bf"));
+    builder.set("epilogue", (factor != 0 ? "residual,bias" : "bias") + activations.at(*mode));
     // Only the legacy call takes these factors.
-    const Case subject = draft.finish();
-    if (subject.is_set("alpha") || subject.is_set("alpha2")) draft.set("api", "legacy");
+    const Case subject = builder.finish();
+    if (subject.is_set("alpha") || subject.is_set("alpha2")) builder.set("api", "legacy");
   }
 
   /// The labels and the window are always those of the forward convolution.
-  [[nodiscard]] Draft convolution(const std::string& target) const {
+  [[nodiscard]] CaseBuilder convolution(const std::string& target) const {
     struct Kind {
       const char* op;
       size_t result;  ///< among x, w and y; the operands are the other two
@@ -191,8 +191,8 @@ class CustomCall {
                                                    {"convBiasActivationForward", {"conv.fused", 2}},
                                                    {"convBackwardInput", {"conv.dgrad", 0}},
                                                    {"convBackwardFilter", {"conv.wgrad", 1}}};
-    static const Pattern labels(R"(dim_labels=([\w?]+)_([\w?]+)->?([\w?]+))");
-    static const Pattern groups(R"(feature_group_count=(\d+))");
+    static const Regex labels(R"(dim_labels=([\w?]+)_([\w?]+)->?([\w?]+))");
+    static const Regex groups(R"(feature_group_count=(\d+))");
     if (!kinds.contains(target)) throw InputError("no op stands for the target " + excerpt(target));
     const Kind& kind = kinds.at(target);
     const auto axes = labels.find(head());
@@ -202,13 +202,13 @@ class CustomCall {
     shapes.insert(shapes.begin() + static_cast<std::ptrdiff_t>(kind.result), result());
     const Shape x = read_shape(shapes[0], axes[1], "bf");
     const size_t rank = x.dims.size() - 2;
-    Draft draft =
+    CaseBuilder builder =
         conv_draft(kind.op, "graph", x, read_shape(shapes[1], axes[2], "oi"),
                    read_shape(shapes[2], axes[3], "bf"), window(rank),
                    read_integer("feature_group_count", groups.group(head()).value_or("1")));
-    set_options(draft, rank);
-    if (draft.has("epilogue")) set_epilogue(draft, {shapes.begin() + 3, shapes.end()}, axes[3]);
-    return draft;
+    set_options(builder, rank);
+    if (builder.has("epilogue")) set_epilogue(builder, {shapes.begin() + 3, shapes.end()}, axes[3]);
+    return builder;
   }
 
   std::string lead_;
@@ -216,29 +216,29 @@ class CustomCall {
   const Definitions& definitions_;
 };
 
-const Pattern& marker() {
-  static const Pattern call(R"(custom-call\()");
+const Regex& marker() {
+  static const Regex call(R"(custom-call\()");
   return call;
 }
 
-class XlaReader : public PassageReader {
+class XlaReader : public MatchReader {
  public:
-  explicit XlaReader(Harvest& harvest)
-      : PassageReader({"XLA", marker(), "custom-call(", "custom_call_target=\"__cudnn",
-                       "the custom call lacks its start, with the shapes", 40, "",
-                       [this](const Passage& passage, Harvest& into) {
-                         CustomCall(passage, definitions_).read(passage.place, into);
-                       }},
-                      harvest) {}
+  explicit XlaReader(ImportResult& imported)
+      : MatchReader({"XLA", marker(), "custom-call(", "custom_call_target=\"__cudnn",
+                     "the custom call lacks its start, with the shapes", 40, "",
+                     [this](const Match& match, ImportResult& into) {
+                       CustomCall(match, definitions_).read(match.place, into);
+                     }},
+                    imported) {}
 
   void read(const Line& line) override {
-    static const Pattern definition(R"(^(?:ROOT )?%?([\w.-]{1,100}) = ()" + shape_source() + ") ");
+    static const Regex definition(R"(^(?:ROOT )?%?([\w.-]{1,100}) = ()" + shape_source() + ") ");
     // Names start afresh in each module.
     if (line.body.starts_with("HloModule ") || definitions_.size() == remembered_names) {
       finish();
       definitions_.clear();
     }
-    PassageReader::read(line);
+    MatchReader::read(line);
     if (!contains(line.body, " = ")) return;
     if (const auto found = definition.find(line.body); !found.empty())
       definitions_[std::string(found[1])] = found[2];
@@ -250,8 +250,8 @@ class XlaReader : public PassageReader {
 
 }  // namespace
 
-void add_xla_reader(Readers& readers, Harvest& harvest) {
-  readers.push_back(std::make_unique<XlaReader>(harvest));
+void add_xla_reader(Readers& readers, ImportResult& imported) {
+  readers.push_back(std::make_unique<XlaReader>(imported));
 }
 
 }  // namespace dnnfuzz::paste

@@ -31,7 +31,7 @@ Dense real_values(size_t count, uint64_t seed, int digits, bool is_positive = fa
   return values;
 }
 
-Data real_data() { return {.patterns = {}, .largest_input = 1}; }
+Data real_data() { return {.contents = {}, .largest_input = 1}; }
 
 struct Engine {
   Precision storage;
@@ -99,7 +99,7 @@ TEST(Bound, Tf32FailsWhereItWasNotAdmitted) {
 }
 
 TEST(Bound, ExactDataHasNoToleranceUntilTheTypeRunsOut) {
-  const Bound bound({half(), 4000, 2, 0.5}, {.patterns = {}, .is_integral = true},
+  const Bound bound({half(), 4000, 2, 0.5}, {.contents = {}, .is_integral = true},
                     {half(), single()});
   EXPECT_EQ(bound.tolerance({{100, 511}, 4}), 0);
   EXPECT_GT(bound.tolerance({{100, 512}, 4}), 0);
@@ -112,7 +112,7 @@ TEST(Bound, NanAndInfinityFailWhereANumberIsDue) {
 }
 
 TEST(Bound, OnlyAStrictEngineMustPropagateNanAndInfinity) {
-  const Data data{.patterns = {}, .is_special = true, .is_finite = false};
+  const Data data{.contents = {}, .is_special = true, .is_finite = false};
   const Bound strict({single(), 9}, data, {single(), single(), Transform::none, true, true});
   const Bound lax({single(), 9}, data, {single(), single()});
   const Due not_a_number{{std::nan(""), std::nan("")}};

@@ -8,8 +8,8 @@ namespace {
 /// Twice the CUDA programming guide's figures for the fast forms of division and square root.
 constexpr double division_roundings = 4;
 
-/// A NaN is due only when one went in: one that arithmetic makes, and an overflow, depend on an
-/// engine's order of operations.
+/// A NaN is expected only when one went in: one that arithmetic makes, and an overflow, depend on
+/// an engine's order of operations.
 Bounded settle(double value, double error, const Bounded& left, const Bounded& right) {
   const Rounding& rounding = *left.rounding;
   if (left.error == unknown_error || right.error == unknown_error)
@@ -101,11 +101,11 @@ Bounded or_else(const Bounded& first, const Bounded& second) {
 
 Bounded by_side(const Bounded& number, double edge, const Bounded& low, const Bounded& high) {
   const bool is_high = number.value > edge;
-  const Bounded& due = is_high ? high : low;
+  const Bounded& chosen = is_high ? high : low;
   if (number.error == unknown_error || std::isnan(number.value))
-    return settle(due.value, 0, number, due);
+    return settle(chosen.value, 0, number, chosen);
   const bool is_unsure = number.error > 0 && std::abs(number.value - edge) <= number.error;
-  return is_unsure ? or_else(due, is_high ? low : high) : due;
+  return is_unsure ? or_else(chosen, is_high ? low : high) : chosen;
 }
 
 Bounded monotone(const Bounded& number, double (*function)(double), double roundings) {

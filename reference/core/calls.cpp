@@ -73,7 +73,7 @@ std::string Calls::enum_source(std::type_index type, int64_t value) const {
 void Calls::add(Step step) {
   step.group = group_;
   ++steps_;
-  witness_.record(step);
+  observer_.record(step);
 }
 
 }  // namespace dnnfuzz

@@ -22,9 +22,9 @@ struct CallName {
 };
 
 /// Is told what is about to happen. A worker passes it on through shared memory.
-class Witness {
+class CallObserver {
  public:
-  virtual ~Witness() = default;
+  virtual ~CallObserver() = default;
   virtual void enter(const CallName& /*name*/) {}
   virtual void leave() {}
   virtual void reach(Tier /*tier*/) {}
@@ -43,7 +43,7 @@ class Witness {
 
 /// An argument that is, or is part of, a variable of the repro.
 template <class T>
-struct Reference {
+struct VariableUse {
   T value;
   int64_t variable = -1;
   bool is_written = false;
@@ -88,11 +88,11 @@ struct Variable {
   T value{};
   int64_t id = -1;
 
-  [[nodiscard]] Reference<T> read() const { return {value, id}; }
+  [[nodiscard]] VariableUse<T> read() const { return {value, id}; }
   /// For a handle whose object the call changes.
-  [[nodiscard]] Reference<T> changed() const { return {value, id, true}; }
-  [[nodiscard]] Reference<const T*> address() const { return {&value, id, false, "&"}; }
-  Reference<T*> out() { return {&value, id, true, "&"}; }
+  [[nodiscard]] VariableUse<T> changed() const { return {value, id, true}; }
+  [[nodiscard]] VariableUse<const T*> address() const { return {&value, id, false, "&"}; }
+  VariableUse<T*> out() { return {&value, id, true, "&"}; }
 };
 
 template <class T>
@@ -100,10 +100,10 @@ struct ArrayVariable {
   std::vector<T> value;
   int64_t id = -1;
 
-  [[nodiscard]] Reference<const T*> read() const {
+  [[nodiscard]] VariableUse<const T*> read() const {
     return {value.data(), id, false, "", ".data()"};
   }
-  Reference<T*> out() { return {value.data(), id, true, "", ".data()"}; }
+  VariableUse<T*> out() { return {value.data(), id, true, "", ".data()"}; }
 };
 
 using EnumNames = std::map<std::pair<std::type_index, int64_t>, std::string_view>;
@@ -114,9 +114,10 @@ std::string list_source(std::string_view helper, const Words& items);
 
 class Calls {
  public:
-  Calls(Witness& witness, bool is_recording) : witness_(witness), is_recording_(is_recording) {}
+  Calls(CallObserver& observer, bool is_recording)
+      : observer_(observer), is_recording_(is_recording) {}
 
-  [[nodiscard]] Witness& witness() const { return witness_; }
+  [[nodiscard]] CallObserver& observer() const { return observer_; }
   [[nodiscard]] bool is_recording() const { return is_recording_; }
   /// The number of the step recorded last, by which a finding says where its repro ends.
   [[nodiscard]] int64_t last_step() const { return steps_ - 1; }
@@ -126,8 +127,8 @@ class Calls {
   template <class Function, class... Arguments>
   auto invoke(const CallName& name, Function function, const Arguments&... arguments) {
     if (is_recording_) add({StepKind::call, expression(name, {source(arguments)...})});
-    const auto status = witnessed(name, function, arguments...);
-    if (is_recording_ && static_cast<int>(status) != 0) witness_.record_failure();
+    const auto status = observed(name, function, arguments...);
+    if (is_recording_ && static_cast<int>(status) != 0) observer_.record_failure();
     return status;
   }
 
@@ -137,7 +138,7 @@ class Calls {
               const Arguments&... arguments) {
     const int64_t id =
         is_recording_ ? define("auto", stem, " = " + expression(name, {source(arguments)...})) : -1;
-    auto value = witnessed(name, function, arguments...);
+    auto value = observed(name, function, arguments...);
     return Variable<decltype(value)>{value, id};
   }
 
@@ -208,11 +209,11 @@ class Calls {
 
   /// An exception out of a C library ends the process here, in its call, as it would a C program.
   template <class Function, class... Arguments>
-  auto witnessed(const CallName& name, Function function, const Arguments&... arguments) noexcept {
-    witness_.enter(name);
+  auto observed(const CallName& name, Function function, const Arguments&... arguments) noexcept {
+    observer_.enter(name);
     // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): C APIs take void*
     auto result = function(passed(arguments)...);
-    witness_.leave();
+    observer_.leave();
     return result;
   }
 
@@ -220,7 +221,7 @@ class Calls {
   [[nodiscard]] std::string enum_source(std::type_index type, int64_t value) const;
   void add(Step step);
 
-  Witness& witness_;
+  CallObserver& observer_;
   const EnumNames* enum_names_ = nullptr;
   bool is_recording_;
   int64_t group_ = no_group;

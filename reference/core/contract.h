@@ -29,7 +29,7 @@ struct Rule {
   Demand demand;
   Allowed allowed;
   /// The tier by whose end the library has seen enough to refuse.
-  Tier due;
+  Tier refused_by;
   std::string_view source;
   int64_t from_version = 0;
   int64_t until_version = newest_version;  ///< included

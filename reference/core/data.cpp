@@ -8,7 +8,7 @@
 namespace dnnfuzz {
 namespace {
 
-/// One for each tensor, so that two patterns never stay in step along a sum.
+/// One for each tensor, so that two contents never stay in step along a sum.
 constexpr std::array<int64_t, 12> periods{1021, 1019, 1013, 1009, 997, 991,
                                           983,  977,  971,  967,  953, 947};
 
@@ -90,18 +90,18 @@ void derive_inputs(const Case& subject, const Tensors& tensors, double work_limi
   }
   for (const size_t place : derived) {
     const Tensor& tensor = tensors[place];
-    data.patterns[place].values.assign(data.lacks_forward_pass ? 1 : to_size(tensor.elements()),
+    data.contents[place].values.assign(data.lacks_forward_pass ? 1 : to_size(tensor.elements()),
                                        is_integer(tensor.type) ? 0 : 1);
   }
   if (derived.empty() || data.lacks_forward_pass) return;
   const ElementReader read = make_reader(tensors, data);
   const Rounding rounding = Rounding::in_f64();
-  Sheet sheet(
+  FormulaIo io(
       subject, tensors, read, rounding, [&](size_t place, int64_t index, const Bounded& number) {
         if (tensors[place].domain == Domain::derived)
-          data.patterns[place].values[to_size(index)] = round_to(tensors[place].type, number.value);
+          data.contents[place].values[to_size(index)] = round_to(tensors[place].type, number.value);
       });
-  subject.op().oracle()->formula(subject)->evaluate_all(sheet);
+  subject.op().oracle()->formula(subject)->evaluate_all(io);
 }
 
 /// In a case that has shrunk to two elements, equal ones would hide a read of the wrong one.
@@ -132,7 +132,7 @@ void add_special_values(const Case& subject, const Tensors& tensors, Data& data,
   const size_t carrier = oracle.special_input(subject);
   const std::vector<double> choices =
       special_values(tensors[carrier].type, subject.integer("seed"));
-  std::vector<double>& values = data.patterns[carrier].values;
+  std::vector<double>& values = data.contents[carrier].values;
   const size_t count = std::max<size_t>(1, values.size() / 2 / to_size(oracle.terms(subject)));
   for (size_t placed = 0; placed < count; ++placed) {
     const double value = choices[noise.below(choices.size())];
@@ -145,7 +145,7 @@ void measure(const Tensors& tensors, Data& data) {
   for (size_t place = 0; place < tensors.size(); ++place) {
     if (tensors[place].role != Role::input) continue;
     double largest = 0;
-    for (const double value : data.patterns[place].values) {
+    for (const double value : data.contents[place].values) {
       data.is_finite = data.is_finite && std::isfinite(value);
       if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
     }
@@ -166,7 +166,7 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   const uint64_t seed = scramble(static_cast<uint64_t>(subject.integer("seed")));
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
-    std::vector<double>& values = data.patterns.emplace_back(Pattern{tensor.given}).values;
+    std::vector<double>& values = data.contents.emplace_back(Contents{tensor.given}).values;
     if (!values.empty() || !needs_values(subject, tensor)) continue;
     Noise noise(seed + 1 + place);
     values.resize(to_size(
@@ -187,7 +187,7 @@ ElementReader make_reader(const Tensors& tensors, const Data& data) {
   std::vector<bool> is_nested;
   for (const Tensor& tensor : tensors) is_nested.push_back(tensor.is_nested());
   return [&tensors, &data, is_nested](size_t tensor, int64_t index) {
-    return data.patterns[tensor].at(is_nested[tensor] ? index : tensors[tensor].offset_of(index));
+    return data.contents[tensor].at(is_nested[tensor] ? index : tensors[tensor].offset_of(index));
   };
 }
 

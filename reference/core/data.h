@@ -8,7 +8,7 @@ namespace dnnfuzz {
 /// A tensor's contents: a list that repeats. Its period is a prime, so an index that wraps at a
 /// power of two reads another value. A tensor of any size then costs no host memory, and a repro
 /// can spell its data out.
-struct Pattern {
+struct Contents {
   std::vector<double> values;  ///< empty for an output that must not be read
 
   [[nodiscard]] double at(int64_t key) const { return values[to_size(key) % values.size()]; }
@@ -21,7 +21,7 @@ inline constexpr double largest_exact_value = 7;
 inline constexpr double formula_work_limit = 2e8;
 
 struct Data {
-  std::vector<Pattern> patterns;  ///< indexed like the tensors
+  std::vector<Contents> contents;  ///< indexed like the tensors
   bool is_integral = false;
   bool is_special = false;
   bool is_finite = true;
@@ -34,7 +34,7 @@ struct Data {
 /// Throws Skipped when inputs that come from the forward pass overlap themselves.
 Data make_data(const Case& subject, const Tensors& tensors, double work_limit = formula_work_limit);
 
-/// Patterns are keyed by row-major index, or by address where elements may share one.
+/// Contents are keyed by row-major index, or by address where elements may share one.
 ElementReader make_reader(const Tensors& tensors, const Data& data);
 
 /// The largest power of two, up to 1, of which both alpha and beta are multiples.

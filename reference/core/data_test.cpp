@@ -30,7 +30,7 @@ TEST(Data, ExactSumsFitTheNarrowestTypeAndAreNotEmpty) {
 
 TEST(Data, FollowsTheSeedAndNotTheLayout) {
   const auto x_of = [](const std::string& settings) {
-    return data_of("conv.fwd c=4 in=5x5 " + settings).patterns[0].values;
+    return data_of("conv.fwd c=4 in=5x5 " + settings).contents[0].values;
   };
   EXPECT_EQ(x_of("layout=nchw"), x_of("layout=nhwc"));
   EXPECT_NE(x_of("seed=1"), x_of("seed=2"));
@@ -38,21 +38,21 @@ TEST(Data, FollowsTheSeedAndNotTheLayout) {
 
 TEST(Data, TheTwoElementsOfATinyTensorDiffer) {
   for (int seed = 0; seed < 100; ++seed) {
-    const Dense x = data_of("conv.fwd n=2 seed=" + std::to_string(seed)).patterns[0].values;
+    const Dense x = data_of("conv.fwd n=2 seed=" + std::to_string(seed)).contents[0].values;
     EXPECT_NE(x[0], x[1]);
   }
 }
 
 TEST(Data, AnOutputHoldsNumbersOnlyWhenBetaReadsIt) {
-  EXPECT_TRUE(data_of("conv.fwd").patterns[2].values.empty());
-  EXPECT_FALSE(data_of("conv.fwd beta=1").patterns[2].values.empty());
+  EXPECT_TRUE(data_of("conv.fwd").contents[2].values.empty());
+  EXPECT_FALSE(data_of("conv.fwd beta=1").contents[2].values.empty());
 }
 
 TEST(Data, SpecialValuesOfEachFamilyOccur) {
   const auto has = [](int seed, const std::function<bool(double)>& test) {
     return std::ranges::any_of(
         data_of("conv.fwd type=f16 in=9x9 data=special seed=" + std::to_string(seed))
-            .patterns[0]
+            .contents[0]
             .values,
         test);
   };

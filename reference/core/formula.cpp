@@ -2,8 +2,8 @@
 
 namespace dnnfuzz {
 
-Sheet::Sheet(const Case& subject, const Tensors& tensors, const ElementReader& read,
-             const Rounding& rounding, Sink sink)
+FormulaIo::FormulaIo(const Case& subject, const Tensors& tensors, const ElementReader& read,
+                     const Rounding& rounding, Sink sink)
     : tensors_(tensors),
       read_(read),
       rounding_(rounding),
@@ -13,7 +13,7 @@ Sheet::Sheet(const Case& subject, const Tensors& tensors, const ElementReader& r
       alpha_(subject.alpha()),
       beta_(subject.beta()) {}
 
-Bounded Sheet::at(size_t tensor, int64_t index) const {
+Bounded FormulaIo::at(size_t tensor, int64_t index) const {
   const Bounded number = exactly(read_(tensor, index));
   if (std::isnan(number.value) && rounding_.keeps_nan) return number;
   if (!std::isfinite(number.value)) return number.unknown();
@@ -23,13 +23,13 @@ Bounded Sheet::at(size_t tensor, int64_t index) const {
 }
 
 /// At alpha 0 an engine need not look at its input, so a NaN there may be lost.
-Bounded Sheet::scaled(const Bounded& number) const {
+Bounded FormulaIo::scaled(const Bounded& number) const {
   if (alpha_ == 0 && std::isnan(number.value)) return number.unknown();
   return alpha_ == 1 ? number : parameter(alpha_) * stored(number);
 }
 
 /// An engine that blends in a second kernel stores the result twice.
-void Sheet::accumulate(size_t tensor, int64_t index, const Bounded& number) const {
+void FormulaIo::accumulate(size_t tensor, int64_t index, const Bounded& number) const {
   put(tensor, index,
       beta_ == 0 ? number : stored(number) + stored(parameter(beta_) * at(tensor, index)));
 }

@@ -14,12 +14,12 @@ namespace dnnfuzz {
 using ElementReader = std::function<double(size_t tensor, int64_t index)>;
 
 /// Where a formula reads and writes. Tensors go by their place, elements by row-major index.
-class Sheet {
+class FormulaIo {
  public:
   using Sink = std::function<void(size_t tensor, int64_t index, const Bounded&)>;
 
-  Sheet(const Case& subject, const Tensors& tensors, const ElementReader& read,
-        const Rounding& rounding, Sink sink);
+  FormulaIo(const Case& subject, const Tensors& tensors, const ElementReader& read,
+            const Rounding& rounding, Sink sink);
 
   [[nodiscard]] const Rounding& rounding() const { return rounding_; }
   [[nodiscard]] double beta() const { return beta_; }
@@ -68,11 +68,11 @@ struct Formula {
   int64_t groups = 1;
   double group_work = 1;  ///< operations on bounded numbers, roughly
   std::function<int64_t(size_t output, int64_t index)> group_of;
-  std::function<void(const Sheet&, int64_t group)> evaluate;
+  std::function<void(const FormulaIo&, int64_t group)> evaluate;
 
   [[nodiscard]] double work() const { return static_cast<double>(groups) * group_work; }
-  void evaluate_all(const Sheet& sheet) const {
-    for (int64_t group = 0; group < groups; ++group) evaluate(sheet, group);
+  void evaluate_all(const FormulaIo& io) const {
+    for (int64_t group = 0; group < groups; ++group) evaluate(io, group);
   }
 };
 

@@ -42,7 +42,7 @@ struct Refused {
 };
 
 /// Thrown to end a case at a defect after which the process cannot be trusted.
-struct Poisoned {
+struct DeviceFault {
   Defect defect;
 };
 
@@ -52,8 +52,8 @@ struct Skipped {
 };
 
 struct EngineOutcome {
-  std::string name;          ///< the value of `engine` that selects it
-  bool was_offered = false;  ///< the library said that it would run
+  std::string name;       ///< the value of `engine` that selects it
+  bool must_run = false;  ///< the library said that it would run
   bool was_planned = false;
   bool was_run = false;
   bool is_conclusive = false;
@@ -75,7 +75,7 @@ struct Outcome {
   std::vector<EngineOutcome> engines;
   double plan_seconds = 0;
   bool was_refused_in_describing = false;  ///< an unchecked case goes on from there
-  bool is_poisoned = false;
+  bool has_device_fault = false;
   bool is_disputed = false;      ///< the two references disagree, so the values were not judged
   bool awaits_launch = false;    ///< the library sees the whole case only in a call not yet made
   std::string why_no_reference;  ///< with a reason, only memory and repeatability were checked

@@ -71,7 +71,7 @@ struct Result {
   std::string pin;    ///< the `field=value` that narrows the case to the call at fault
   int64_t step = -1;  ///< where the fault shows in the recorded trace
   /// Stopped early so as not to hold up a campaign. `signature` is that of the hang it may be.
-  bool is_set_aside = false;
+  bool is_deferred = false;
   int64_t engines_planned = 0;
   int64_t engines_run = 0;
   int64_t engines_skipped = 0;

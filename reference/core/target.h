@@ -33,7 +33,8 @@ class Device {
   virtual void write(uint64_t address, std::span<const std::byte> bytes) = 0;
   virtual void read(uint64_t address, std::span<std::byte> bytes) = 0;
   virtual void fill(uint64_t address, int64_t bytes, std::byte value) = 0;
-  /// Runs `work`, waits for the device, and gives the device's time. Throws Poisoned on its error.
+  /// Runs `work`, waits for the device, and gives the device's time. Throws DeviceFault on its
+  /// error.
   virtual double timed(const std::function<void()>& work) = 0;
   [[nodiscard]] virtual int64_t free_bytes() = 0;
 };
@@ -115,7 +116,7 @@ class Target {
 inline void add_plan(Plan plan, std::vector<Plan>& plans, Outcome& outcome) {
   plan.outcome = outcome.engines.size();
   outcome.engines.push_back({.name = plan.name,
-                             .was_offered = plan.must_run,
+                             .must_run = plan.must_run,
                              .was_planned = true,
                              .workspace_bytes = plan.workspace_bytes});
   plans.push_back(std::move(plan));

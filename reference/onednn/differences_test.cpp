@@ -1,5 +1,5 @@
 // Where cuDNN and oneDNN differ. Each of these would be a false alarm if the reference missed it.
-// The values that are due are worked out from cuDNN's documented formulas.
+// The expected values are worked out from cuDNN's documented formulas.
 #include "reference/ops/evaluation_test.h"
 
 namespace dnnfuzz {
@@ -56,8 +56,8 @@ TEST(Differences, Tf32IsAllowedOnlyToAnEngineThatAdmitsIt) {
         .oracle()
         ->formula(evaluation.subject)
         ->evaluate_all(
-            Sheet(evaluation.subject, evaluation.tensors, read, rounding,
-                  [&](size_t, int64_t, const Bounded& number) { error = number.error; }));
+            FormulaIo(evaluation.subject, evaluation.tensors, read, rounding,
+                      [&](size_t, int64_t, const Bounded& number) { error = number.error; }));
     return error;
   };
   EXPECT_GT(error_with(tf32_precision), 0.0004);
@@ -164,8 +164,8 @@ TEST(Differences, TheCoefficientIsElusAlphaAndSwishsBeta) {
 TEST(Differences, ABackwardActivationIsGivenItsForwardResult) {
   const Evaluation evaluation("activation.bwd c=5 mode=tanh data=real");
   for (size_t index = 0; index < 5; ++index)
-    EXPECT_NEAR(evaluation.data.patterns[1].values[index],
-                std::tanh(evaluation.data.patterns[0].values[index]), 1e-7);
+    EXPECT_NEAR(evaluation.data.contents[1].values[index],
+                std::tanh(evaluation.data.contents[0].values[index]), 1e-7);
   EXPECT_THAT(evaluation.by_onednn().at("dx"), is_near(evaluation.by_oracle().at("dx")));
 }
 
@@ -203,9 +203,9 @@ TEST(Differences, DoubleIsHeldToDoublePrecision) {
   evaluation.subject.op()
       .oracle()
       ->formula(evaluation.subject)
-      ->evaluate_all(
-          Sheet(evaluation.subject, evaluation.tensors, read, rounding,
-                [](size_t, int64_t, const Bounded& number) { EXPECT_LT(number.error, 1e-14); }));
+      ->evaluate_all(FormulaIo(
+          evaluation.subject, evaluation.tensors, read, rounding,
+          [](size_t, int64_t, const Bounded& number) { EXPECT_LT(number.error, 1e-14); }));
 }
 
 TEST(Differences, SixteenBitTypesRunInF32AndAreRoundedOnce) {

@@ -29,7 +29,7 @@ class Lister {
   Implementation declare(std::string_view stem) {
     return calls_.declare<dnnl_primitive_desc_t>("dnnl_primitive_desc_t", stem);
   }
-  [[nodiscard]] Reference<dnnl_engine_t> engine() const { return session_.engine_.read(); }
+  [[nodiscard]] VariableUse<dnnl_engine_t> engine() const { return session_.engine_.read(); }
 
   Implementations walk(const std::function<dnnl_status_t()>& next,
                        const std::function<Implementation()>& fetch) {
@@ -133,7 +133,7 @@ class Lister {
     return iterate({&operation.value, operation.id, false, "&"});
   }
 
-  Implementations iterate(const Reference<const void*>& operation) {
+  Implementations iterate(const VariableUse<const void*>& operation) {
     auto cursor =
         calls_.declare<dnnl_primitive_desc_iterator_t>("dnnl_primitive_desc_iterator_t", "cursor");
     session_.call(DNNL_FUNCTION(dnnl_primitive_desc_iterator_create), cursor.out(), operation,

@@ -85,7 +85,7 @@ std::unique_ptr<Target> open_onednn(Calls& calls, Tier depth) {
 }
 
 bool evaluate_with_onednn(const Case& subject, std::vector<Dense>& values) {
-  Witness nobody;
+  CallObserver nobody;
   Calls calls(nobody, false);
   HostDevice device(calls);
   Outcome outcome;

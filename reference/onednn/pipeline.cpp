@@ -45,7 +45,7 @@ class PipelineProblem : public Problem {
     for (const Implementation& candidate : candidates) {
       const std::string name = Session::name_of(candidate);
       if (!is_worth_building(subject_, name, outcome_)) continue;
-      session_.calls().witness().focus("engine=" + name);
+      session_.calls().observer().focus("engine=" + name);
       primitives[tested] = session_.primitive(candidate);
       add_plan({.name = name,
                 .numerics = {.operand = precision_of(ElementType::f32),
@@ -57,7 +57,7 @@ class PipelineProblem : public Problem {
                plans, outcome_);
       if (wanted_ == Wanted::best_implementation) break;
     }
-    session_.calls().witness().focus("");
+    session_.calls().observer().focus("");
     return plans;
   }
 

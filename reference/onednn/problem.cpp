@@ -110,12 +110,12 @@ class OnednnProblem : public Problem {
   void add_implementation(Kernel kernel, const Implementation& implementation,
                           const std::string& name, std::vector<Plan>& plans) {
     if (!is_worth_building(subject_, name, outcome_)) return;
-    Witness& witness = session_.calls().witness();
-    witness.focus("engine=" + name);
+    CallObserver& observer = session_.calls().observer();
+    observer.focus("engine=" + name);
     for (size_t place = 0; place < tensors_.size(); ++place)
       add_reorder(kernel, place, implementation);
     kernel.primitive = session_.primitive(implementation);
-    witness.focus("");
+    observer.focus("");
     // 16-bit kernels may keep partial sums in the destination.
     const Numerics numerics{precision_of(kernel.type), precision_of(kernel.type)};
     add_plan({.name = name,

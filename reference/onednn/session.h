@@ -13,9 +13,9 @@
 namespace dnnfuzz::onednn {
 
 #if DNNL_VERSION_MAJOR >= 3
-using Layout = Reference<const_dnnl_memory_desc_t>;
+using Layout = VariableUse<const_dnnl_memory_desc_t>;
 #else
-using Layout = Reference<const dnnl_memory_desc_t*>;
+using Layout = VariableUse<const dnnl_memory_desc_t*>;
 #endif
 
 using Primitive = Variable<dnnl_primitive_t>;

@@ -13,16 +13,16 @@ class Activation {
         coefficient_(subject.real("coef")),
         function_(&point_function(mode_ == "clipped_relu" ? "relu" : mode_)) {}
 
-  [[nodiscard]] Bounded value(const Sheet& sheet, const Bounded& x) const {
-    const Bounded y = function_->apply(x, sheet.parameter(coefficient_));
-    return mode_ == "clipped_relu" ? smaller(y, sheet.parameter(coefficient_)) : y;
+  [[nodiscard]] Bounded value(const FormulaIo& io, const Bounded& x) const {
+    const Bounded y = function_->apply(x, io.parameter(coefficient_));
+    return mode_ == "clipped_relu" ? smaller(y, io.parameter(coefficient_)) : y;
   }
 
   /// `y` is as it was stored, since an engine may work from it and not from x.
-  [[nodiscard]] Bounded slope(const Sheet& sheet, const Bounded& x, const Bounded& y) const {
-    const Bounded zero = sheet.exactly(0);
-    const Bounded one = sheet.exactly(1);
-    const Bounded coefficient = sheet.parameter(coefficient_);
+  [[nodiscard]] Bounded slope(const FormulaIo& io, const Bounded& x, const Bounded& y) const {
+    const Bounded zero = io.exactly(0);
+    const Bounded one = io.exactly(1);
+    const Bounded coefficient = io.parameter(coefficient_);
     if (mode_ == "sigmoid") return y * (one - y);
     if (mode_ == "tanh") return one - y * y;
     // The slope jumps at 0, and a kernel may tell the sides apart by exp(x), which rounds to 1
@@ -46,22 +46,21 @@ class Activation {
 
 Formula forward(const Case& subject, const Tensors& tensors) {
   return by_element(tensors[1], 6,
-                    [activation = Activation(subject)](const Sheet& sheet, int64_t index) {
-                      sheet.blend(1, index, activation.value(sheet, sheet.at(0, index)));
+                    [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
+                      io.blend(1, index, activation.value(io, io.at(0, index)));
                     });
 }
 
 Formula backward(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y, dy, dx };
   return by_element(
-      tensors[dx], 12, [activation = Activation(subject)](const Sheet& sheet, int64_t index) {
-        const Bounded before = sheet.at(x, index);
-        const Bounded after = activation.value(sheet, before);
-        sheet.put(y, index, after);
-        const Bounded gradient =
-            sheet.at(dy, index) * activation.slope(sheet, before, sheet.stored(after));
+      tensors[dx], 12, [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
+        const Bounded before = io.at(x, index);
+        const Bounded after = activation.value(io, before);
+        io.put(y, index, after);
+        const Bounded gradient = io.at(dy, index) * activation.slope(io, before, io.stored(after));
         // No document says what the gradient at a NaN is.
-        sheet.blend(dx, index, std::isnan(before.value) ? gradient.unknown() : gradient);
+        io.blend(dx, index, std::isnan(before.value) ? gradient.unknown() : gradient);
       });
 }
 

@@ -9,16 +9,16 @@ namespace {
 /// The rest of the backward pass's tensors.
 enum : uint8_t { stats = attention_o + 1, d_o, d_q, d_k, d_v };
 
-Numbers read_row(const Sheet& sheet, size_t tensor, int64_t row, int64_t width) {
+Numbers read_row(const FormulaIo& io, size_t tensor, int64_t row, int64_t width) {
   Numbers numbers;
-  for (int64_t at = 0; at < width; ++at) numbers.push_back(sheet.operand(tensor, row * width + at));
+  for (int64_t at = 0; at < width; ++at) numbers.push_back(io.operand(tensor, row * width + at));
   return numbers;
 }
 
 /// Weighted rows, added up column by column.
 class RowTotal {
  public:
-  RowTotal(const Sheet& sheet, int64_t width) : totals_(to_size(width), sheet.total()) {}
+  RowTotal(const FormulaIo& io, int64_t width) : totals_(to_size(width), io.total()) {}
 
   void add(const Bounded& weight, const Numbers& row) {
     for (size_t at = 0; at < row.size(); ++at) totals_[at].add(weight * row[at]);
@@ -34,22 +34,22 @@ class RowTotal {
   std::vector<Total> totals_;
 };
 
-void put_row(const Sheet& sheet, size_t tensor, int64_t row, const Numbers& numbers,
+void put_row(const FormulaIo& io, size_t tensor, int64_t row, const Numbers& numbers,
              bool is_defined) {
   for (int64_t at = 0; at < std::ssize(numbers); ++at) {
     const Bounded& number = numbers[to_size(at)];
-    sheet.put(tensor, row * std::ssize(numbers) + at, is_defined ? number : number.unknown());
+    io.put(tensor, row * std::ssize(numbers) + at, is_defined ? number : number.unknown());
   }
 }
 
 /// The keys and values of one sample and one key head, up to the sample's length.
 struct Memory {
-  Memory(const Attention& attention, const Sheet& sheet, int64_t head)
+  Memory(const Attention& attention, const FormulaIo& io, int64_t head)
       : sample(head / attention.kv_heads) {
     for (int64_t key = 0; key < attention.keys_in(sample); ++key) {
-      keys.push_back(read_row(sheet, attention_k, head * attention.keys + key, attention.depth));
+      keys.push_back(read_row(io, attention_k, head * attention.keys + key, attention.depth));
       values.push_back(
-          read_row(sheet, attention_v, head * attention.keys + key, attention.value_depth));
+          read_row(io, attention_v, head * attention.keys + key, attention.value_depth));
     }
   }
 
@@ -59,43 +59,41 @@ struct Memory {
 };
 
 /// What goes into a second matrix product is rounded to the inputs' type, or to TF32.
-Bounded as_operand(const Sheet& sheet, const Bounded& number) {
-  return sheet.stored(number).through(sheet.rounding().operand);
+Bounded as_operand(const FormulaIo& io, const Bounded& number) {
+  return io.stored(number).through(io.rounding().operand);
 }
 
 /// The forward pass for one query.
 struct Query {
-  Query(const Attention& attention, const Sheet& sheet, const Memory& memory, int64_t row)
-      : q(read_row(sheet, attention_q, row, attention.depth)),
-        output(to_size(attention.value_depth), sheet.exactly(0)),
-        log_sum(sheet.exactly(0)) {
+  Query(const Attention& attention, const FormulaIo& io, const Memory& memory, int64_t row)
+      : q(read_row(io, attention_q, row, attention.depth)),
+        output(to_size(attention.value_depth), io.exactly(0)),
+        log_sum(io.exactly(0)) {
     const int64_t position = row % attention.queries;
     int64_t seen = position < attention.queries_in(memory.sample) ? std::ssize(memory.keys) : 0;
     if (attention.is_causal) seen = std::min(seen, position + 1);
     for (size_t key = 0; key < to_size(seen); ++key)
-      scores.push_back((dot(q, memory.keys[key]) * sheet.parameter(attention.scale)).rough());
+      scores.push_back((dot(q, memory.keys[key]) * io.parameter(attention.scale)).rough());
     if (scores.empty()) return;
-    const Bounded shift =
-        sheet.exactly(std::ranges::max(scores, {}, &Bounded::value).value).rough();
-    Total weights = sheet.total();
-    RowTotal weighted(sheet, attention.value_depth);
+    const Bounded shift = io.exactly(std::ranges::max(scores, {}, &Bounded::value).value).rough();
+    Total weights = io.total();
+    RowTotal weighted(io, attention.value_depth);
     for (size_t key = 0; key < scores.size(); ++key) {
       const Bounded weight = exponential(scores[key] - shift);
       weights.add(weight);
       // Whether it is rounded before or after the division by the sum, which is at most `seen`.
-      const double underflow = static_cast<double>(seen) *
-                               sheet.rounding().operand.smallest_normal *
-                               sheet.rounding().operand.step();
-      weighted.add(as_operand(sheet, weight).widened(underflow), memory.values[key]);
+      const double underflow = static_cast<double>(seen) * io.rounding().operand.smallest_normal *
+                               io.rounding().operand.step();
+      weighted.add(as_operand(io, weight).widened(underflow), memory.values[key]);
     }
     output = weighted.result();
     for (Bounded& each : output) each = each / weights.result();
     log_sum = shift + logarithm(weights.result());
   }
 
-  void put(const Sheet& sheet, int64_t row, bool has_stats) const {
-    put_row(sheet, attention_o, row, output, !scores.empty());
-    if (has_stats) put_row(sheet, stats, row, {log_sum}, !scores.empty());
+  void put(const FormulaIo& io, int64_t row, bool has_stats) const {
+    put_row(io, attention_o, row, output, !scores.empty());
+    if (has_stats) put_row(io, stats, row, {log_sum}, !scores.empty());
   }
 
   Numbers q;
@@ -105,36 +103,36 @@ struct Query {
 };
 
 /// The gradients that flow through one query head.
-void add_head(const Attention& attention, const Sheet& sheet, const Memory& memory, int64_t head,
+void add_head(const Attention& attention, const FormulaIo& io, const Memory& memory, int64_t head,
               std::vector<RowTotal>& keys, std::vector<RowTotal>& values) {
   for (int64_t row = head * attention.queries; row < (head + 1) * attention.queries; ++row) {
-    Query query(attention, sheet, memory, row);
-    query.put(sheet, row, true);
-    const Numbers incoming = read_row(sheet, d_o, row, attention.value_depth);
-    for (Bounded& each : query.output) each = sheet.stored(each);
+    Query query(attention, io, memory, row);
+    query.put(io, row, true);
+    const Numbers incoming = read_row(io, d_o, row, attention.value_depth);
+    for (Bounded& each : query.output) each = io.stored(each);
     const Bounded average = dot(incoming, query.output);
-    RowTotal gradient(sheet, attention.depth);
+    RowTotal gradient(io, attention.depth);
     for (size_t key = 0; key < query.scores.size(); ++key) {
       const Bounded weight = exponential(query.scores[key] - query.log_sum);
       const Bounded unscaled =
-          as_operand(sheet, weight * (dot(incoming, memory.values[key]) - average));
+          as_operand(io, weight * (dot(incoming, memory.values[key]) - average));
       // The scale may come before the rounding or after it.
-      const Bounded pull = as_operand(sheet, unscaled * sheet.parameter(attention.scale));
-      values[key].add(as_operand(sheet, weight), incoming);
+      const Bounded pull = as_operand(io, unscaled * io.parameter(attention.scale));
+      values[key].add(as_operand(io, weight), incoming);
       keys[key].add(pull, query.q);
       gradient.add(pull, memory.keys[key]);
     }
-    put_row(sheet, d_q, row, gradient.result(), !query.scores.empty());
+    put_row(io, d_q, row, gradient.result(), !query.scores.empty());
   }
 }
 
 /// Each query head's share of a key's or value's gradient is stored before the shares are added.
-void add_shares(const Sheet& sheet, const std::vector<RowTotal>& shares,
+void add_shares(const FormulaIo& io, const std::vector<RowTotal>& shares,
                 std::vector<RowTotal>& totals) {
   for (size_t key = 0; key < shares.size(); ++key) {
     Numbers share = shares[key].result();
-    for (Bounded& each : share) each = sheet.stored(each);
-    totals[key].add(sheet.exactly(1), share);
+    for (Bounded& each : share) each = io.stored(each);
+    totals[key].add(io.exactly(1), share);
   }
 }
 
@@ -155,13 +153,13 @@ Formula attention_forward(const Case& subject, const Tensors& tensors) {
     const int64_t row = tensor == attention_o ? index / attention.value_depth : index;
     return row / attention.queries * blocks + row % attention.queries / block;
   };
-  const auto evaluate = [=](const Sheet& sheet, int64_t group) {
+  const auto evaluate = [=](const FormulaIo& io, int64_t group) {
     const int64_t head = group / blocks;
-    const Memory memory(attention, sheet, head / (attention.heads / attention.kv_heads));
+    const Memory memory(attention, io, head / (attention.heads / attention.kv_heads));
     for (int64_t at = group % blocks * block;
          at < std::min(attention.queries, (group % blocks + 1) * block); ++at) {
       const int64_t row = head * attention.queries + at;
-      Query(attention, sheet, memory, row).put(sheet, row, has_stats);
+      Query(attention, io, memory, row).put(io, row, has_stats);
     }
   };
   return {product(Extents{attention.n, attention.heads, blocks}),
@@ -173,24 +171,24 @@ Formula attention_backward(const Case& subject, const Tensors& tensors) {
   const Attention attention(subject);
   const int64_t groups = saturating_multiply(attention.n, attention.kv_heads);
   const int64_t sharers = attention.heads / attention.kv_heads;
-  const auto evaluate = [=](const Sheet& sheet, int64_t group) {
-    const Memory memory(attention, sheet, group);
-    const std::vector<RowTotal> no_keys(to_size(attention.keys), RowTotal(sheet, attention.depth));
+  const auto evaluate = [=](const FormulaIo& io, int64_t group) {
+    const Memory memory(attention, io, group);
+    const std::vector<RowTotal> no_keys(to_size(attention.keys), RowTotal(io, attention.depth));
     const std::vector<RowTotal> no_values(to_size(attention.keys),
-                                          RowTotal(sheet, attention.value_depth));
+                                          RowTotal(io, attention.value_depth));
     std::vector<RowTotal> keys = no_keys;
     std::vector<RowTotal> values = no_values;
     for (int64_t head = group * sharers; head < (group + 1) * sharers; ++head) {
       std::vector<RowTotal> key_shares = no_keys;
       std::vector<RowTotal> value_shares = no_values;
-      add_head(attention, sheet, memory, head, key_shares, value_shares);
-      add_shares(sheet, key_shares, keys);
-      add_shares(sheet, value_shares, values);
+      add_head(attention, io, memory, head, key_shares, value_shares);
+      add_shares(io, key_shares, keys);
+      add_shares(io, value_shares, values);
     }
     for (int64_t key = 0; key < attention.keys; ++key) {
       const bool is_defined = key < std::ssize(memory.keys);
-      put_row(sheet, d_k, group * attention.keys + key, keys[to_size(key)].result(), is_defined);
-      put_row(sheet, d_v, group * attention.keys + key, values[to_size(key)].result(), is_defined);
+      put_row(io, d_k, group * attention.keys + key, keys[to_size(key)].result(), is_defined);
+      put_row(io, d_v, group * attention.keys + key, values[to_size(key)].result(), is_defined);
     }
   };
   return {groups,

@@ -26,10 +26,10 @@ struct Channels {
   }
   [[nodiscard]] int64_t channel_of(int64_t at) const { return at / run % count; }
 
-  [[nodiscard]] Numbers read(const Sheet& sheet, size_t tensor, int64_t channel) const {
+  [[nodiscard]] Numbers read(const FormulaIo& io, size_t tensor, int64_t channel) const {
     Numbers numbers;
     for (size_t place = 0; place < to_size(samples); ++place)
-      numbers.push_back(sheet.at(tensor, index(channel, place)));
+      numbers.push_back(io.at(tensor, index(channel, place)));
     return numbers;
   }
 
@@ -51,16 +51,15 @@ Formula infer(const Case& subject, const Tensors& tensors) {
   const Channels channels(subject);
   const double epsilon = subject.real("epsilon");
   const bool has_variance = subject.is_legacy();
-  return by_element(tensors[y], 10, [=](const Sheet& sheet, int64_t index) {
+  return by_element(tensors[y], 10, [=](const FormulaIo& io, int64_t index) {
     const auto of_channel = [&](size_t tensor) {
-      return sheet.at(tensor, channels.channel_of(index)).rough();
+      return io.at(tensor, channels.channel_of(index)).rough();
     };
-    const Bounded inverse = has_variance
-                                ? inverse_root(of_channel(spread) + sheet.parameter(epsilon))
-                                : of_channel(spread);
-    sheet.blend(y, index,
-                (sheet.at(x, index).rough() - of_channel(mean)) * inverse * of_channel(scale) +
-                    of_channel(bias));
+    const Bounded inverse = has_variance ? inverse_root(of_channel(spread) + io.parameter(epsilon))
+                                         : of_channel(spread);
+    io.blend(y, index,
+             (io.at(x, index).rough() - of_channel(mean)) * inverse * of_channel(scale) +
+                 of_channel(bias));
   });
 }
 
@@ -69,53 +68,53 @@ Formula train(const Case& subject, const Tensors& tensors) {
   const Channels channels(subject);
   const auto saved = find_tensor(tensors, "mean");
   const auto running = find_tensor(tensors, "running_mean");
-  return channels.formula(y, [=, epsilon = subject.real("epsilon"),
-                              factor = subject.real("momentum")](const Sheet& sheet,
-                                                                 int64_t channel) {
-    const Numbers samples = channels.read(sheet, x, channel);
-    const Moments moments(samples, sheet.parameter(epsilon), true);
-    for (size_t place = 0; place < samples.size(); ++place) {
-      sheet.blend(y, channels.index(channel, place),
-                  moments.normalized(samples[place]) * sheet.at(scale, channel) +
-                      sheet.at(bias, channel).rough());
-    }
-    if (saved) {
-      sheet.put(*saved, channel, moments.mean);
-      sheet.put(*saved + 1, channel, moments.inverse);
-    }
-    const auto update = [&](size_t tensor, const Bounded& latest) {
-      const Bounded share = sheet.parameter(factor);
-      sheet.put(tensor, channel,
-                (sheet.exactly(1).rough() - share) * sheet.at(tensor, channel) + share * latest);
-    };
-    if (!running) return;
-    update(*running, moments.mean);
-    // The running variance is unbiased, and so has no meaning for a single sample.
-    update(*running + 1, moments.variance * sheet.exactly(static_cast<double>(channels.samples)) /
-                             (channels.samples - 1));
-  });
+  return channels.formula(
+      y, [=, epsilon = subject.real("epsilon"), factor = subject.real("momentum")](
+             const FormulaIo& io, int64_t channel) {
+        const Numbers samples = channels.read(io, x, channel);
+        const Moments moments(samples, io.parameter(epsilon), true);
+        for (size_t place = 0; place < samples.size(); ++place) {
+          io.blend(y, channels.index(channel, place),
+                   moments.normalized(samples[place]) * io.at(scale, channel) +
+                       io.at(bias, channel).rough());
+        }
+        if (saved) {
+          io.put(*saved, channel, moments.mean);
+          io.put(*saved + 1, channel, moments.inverse);
+        }
+        const auto update = [&](size_t tensor, const Bounded& latest) {
+          const Bounded share = io.parameter(factor);
+          io.put(tensor, channel,
+                 (io.exactly(1).rough() - share) * io.at(tensor, channel) + share * latest);
+        };
+        if (!running) return;
+        update(*running, moments.mean);
+        // The running variance is unbiased, and so has no meaning for a single sample.
+        update(*running + 1, moments.variance * io.exactly(static_cast<double>(channels.samples)) /
+                                 (channels.samples - 1));
+      });
 }
 
 Formula backward(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, dy, scale, dx, dscale, dbias };
   const Channels channels(subject);
   const auto saved = find_tensor(tensors, "mean");
-  return channels.formula(dx, [=, epsilon = subject.real("epsilon")](const Sheet& sheet,
-                                                                     int64_t channel) {
-    Numbers samples = channels.read(sheet, x, channel);
-    const Numbers incoming = channels.read(sheet, dy, channel);
-    const Moments moments(samples, sheet.parameter(epsilon), true);
-    if (saved) {
-      sheet.put(*saved, channel, moments.mean);
-      sheet.put(*saved + 1, channel, moments.inverse);
-    }
-    for (Bounded& sample : samples) sample = moments.normalized(sample);
-    const Numbers gradient = moments.gradient(samples, incoming);
-    for (size_t place = 0; place < samples.size(); ++place)
-      sheet.blend(dx, channels.index(channel, place), gradient[place] * sheet.at(scale, channel));
-    sheet.blend(dscale, channel, dot(incoming, samples));
-    sheet.blend(dbias, channel, sum(incoming));
-  });
+  return channels.formula(
+      dx, [=, epsilon = subject.real("epsilon")](const FormulaIo& io, int64_t channel) {
+        Numbers samples = channels.read(io, x, channel);
+        const Numbers incoming = channels.read(io, dy, channel);
+        const Moments moments(samples, io.parameter(epsilon), true);
+        if (saved) {
+          io.put(*saved, channel, moments.mean);
+          io.put(*saved + 1, channel, moments.inverse);
+        }
+        for (Bounded& sample : samples) sample = moments.normalized(sample);
+        const Numbers gradient = moments.gradient(samples, incoming);
+        for (size_t place = 0; place < samples.size(); ++place)
+          io.blend(dx, channels.index(channel, place), gradient[place] * io.at(scale, channel));
+        io.blend(dscale, channel, dot(incoming, samples));
+        io.blend(dbias, channel, sum(incoming));
+      });
 }
 
 const Checks& rules() {

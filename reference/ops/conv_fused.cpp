@@ -34,15 +34,15 @@ Fields fused_fields() {
   return fields;
 }
 
-Bounded convolved(const Sheet& sheet, const Conv& conv, int64_t terms, int64_t index) {
+Bounded convolved(const FormulaIo& io, const Conv& conv, int64_t terms, int64_t index) {
   bool is_integral = true;
   bool is_flushed = false;
-  const Rounding& rounding = sheet.rounding();
+  const Rounding& rounding = io.rounding();
   double narrowing = 0;
   const Sum sum = conv_sum(
       conv,
       [&](size_t tensor, int64_t at) {
-        const Bounded number = sheet.operand(tensor, at);
+        const Bounded number = io.operand(tensor, at);
         is_integral = is_integral && number.error == 0 && number.value == std::floor(number.value);
         is_flushed = is_flushed || number.error > std::abs(number.value) / 2;
         if (number.error > 0)
@@ -62,19 +62,18 @@ Formula fused(const Case& subject, const Tensors& tensors) {
   const int64_t terms = conv_oracle().terms(subject);
   const double alpha2 = subject.real("alpha2");
   return by_element(tensors[conv_y], 30 + 4 * static_cast<double>(terms),
-                    [=, steps = epilogue_of(subject)](const Sheet& sheet, int64_t index) {
-                      Bounded value = sheet.scaled(convolved(sheet, conv, terms, index));
+                    [=, steps = epilogue_of(subject)](const FormulaIo& io, int64_t index) {
+                      Bounded value = io.scaled(convolved(io, conv, terms, index));
                       for (const auto& [function, name] : steps) {
-                        Bounded other = sheet.exactly(1);
+                        Bounded other = io.exactly(1);
                         if (const auto place = find_tensor(tensors, name))
-                          other = sheet.at(*place, broadcast_index(index, tensors[conv_y].dims,
-                                                                   tensors[*place].dims));
-                        if (name == "residual" && alpha2 != 1)
-                          other = sheet.parameter(alpha2) * other;
+                          other = io.at(*place, broadcast_index(index, tensors[conv_y].dims,
+                                                                tensors[*place].dims));
+                        if (name == "residual" && alpha2 != 1) other = io.parameter(alpha2) * other;
                         // An engine that is a chain of kernels stores each step.
-                        value = function->apply_fused(sheet.stored(value), other);
+                        value = function->apply_fused(io.stored(value), other);
                       }
-                      sheet.put(conv_y, index, value);
+                      io.put(conv_y, index, value);
                     });
 }
 

@@ -8,16 +8,16 @@ namespace {
 
 /// Reads an input at the place of an output element.
 auto broadcast_reader(const Tensors& tensors, size_t tensor) {
-  return [tensor, full = tensors.back().dims, narrow = tensors[tensor].dims](const Sheet& sheet,
+  return [tensor, full = tensors.back().dims, narrow = tensors[tensor].dims](const FormulaIo& io,
                                                                              int64_t index) {
-    return sheet.at(tensor, broadcast_index(index, full, narrow));
+    return io.at(tensor, broadcast_index(index, full, narrow));
   };
 }
 
 Formula copy(const Case& /*subject*/, const Tensors& tensors) {
   return by_element(tensors[1], 4,
-                    [x = broadcast_reader(tensors, 0)](const Sheet& sheet, int64_t index) {
-                      sheet.blend(1, index, x(sheet, index));
+                    [x = broadcast_reader(tensors, 0)](const FormulaIo& io, int64_t index) {
+                      io.blend(1, index, x(io, index));
                     });
 }
 
@@ -27,12 +27,11 @@ Formula binary(const Case& subject, const Tensors& tensors) {
   const PointFunction* function = &point_function(is_not ? "identity" : subject.word("mode"));
   return by_element(tensors[2], 6,
                     [=, b = broadcast_reader(tensors, 1), alpha2 = subject.real("alpha2")](
-                        const Sheet& sheet, int64_t index) {
+                        const FormulaIo& io, int64_t index) {
                       const Bounded second =
-                          alpha2 == 1 ? b(sheet, index) : sheet.parameter(alpha2) * b(sheet, index);
-                      const Bounded result =
-                          function->apply(sheet.scaled(sheet.at(0, index)), second);
-                      sheet.accumulate(2, index, is_not ? sheet.exactly(1) - result : result);
+                          alpha2 == 1 ? b(io, index) : io.parameter(alpha2) * b(io, index);
+                      const Bounded result = function->apply(io.scaled(io.at(0, index)), second);
+                      io.accumulate(2, index, is_not ? io.exactly(1) - result : result);
                     });
 }
 
@@ -40,10 +39,10 @@ Formula pointwise(const Case& subject, const Tensors& tensors) {
   const PointFunction* function = &point_function(subject.word("mode"));
   const size_t y = tensors.size() - 1;
   return by_element(
-      tensors[y], 8, [=, b = broadcast_reader(tensors, y - 1)](const Sheet& sheet, int64_t index) {
-        sheet.put(y, index,
-                  function->apply_fused(sheet.at(0, index),
-                                        function->takes_two ? b(sheet, index) : sheet.exactly(1)));
+      tensors[y], 8, [=, b = broadcast_reader(tensors, y - 1)](const FormulaIo& io, int64_t index) {
+        io.put(y, index,
+               function->apply_fused(io.at(0, index),
+                                     function->takes_two ? b(io, index) : io.exactly(1)));
       });
 }
 

@@ -21,7 +21,7 @@ class Evaluation {
         tensors(subject.op().tensors(subject)),
         data(make_data(subject, tensors)) {
     for (const auto& [name, values] : given) {
-      data.patterns[place_of(tensors, name)].values = values;
+      data.contents[place_of(tensors, name)].values = values;
       data.is_finite = data.is_finite && std::ranges::all_of(values, [](double value) {
                          return std::isfinite(value);
                        });
@@ -51,11 +51,11 @@ class Evaluation {
     const Rounding rounding = rounding_of(subject, data, numerics);
     Due due{subject.op().oracle()->evaluate_at(subject, read, wanted, index)};
     if (const auto formula = subject.op().oracle()->formula(subject)) {
-      formula->evaluate_all(Sheet(subject, tensors, read, rounding,
-                                  [&](size_t place, int64_t at, const Bounded& number) {
-                                    if (place == wanted && at == index)
-                                      due = {.sum = {number.value}, .error = number.error};
-                                  }));
+      formula->evaluate_all(FormulaIo(subject, tensors, read, rounding,
+                                      [&](size_t place, int64_t at, const Bounded& number) {
+                                        if (place == wanted && at == index)
+                                          due = {.sum = {number.value}, .error = number.error};
+                                      }));
     }
     return Bound(arithmetic_of(subject, tensors[wanted].type), data, numerics).accepts(due, got);
   }
@@ -69,8 +69,8 @@ class Evaluation {
     std::vector<Dense> values(tensors.size());
     for (size_t place = 0; place < tensors.size(); ++place) {
       for (int64_t index = 0;
-           !data.patterns[place].values.empty() && index < tensors[place].elements(); ++index)
-        values[place].push_back(data.patterns[place].at(index));
+           !data.contents[place].values.empty() && index < tensors[place].elements(); ++index)
+        values[place].push_back(data.contents[place].at(index));
     }
     return values;
   }

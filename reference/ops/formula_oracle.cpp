@@ -11,10 +11,10 @@ void FormulaOracle::evaluate(const Case& subject, std::vector<Dense>& values) co
   };
   const Rounding rounding = Rounding::in_f64();
   make_(subject, tensors)
-      .evaluate_all(Sheet(subject, tensors, read, rounding,
-                          [&](size_t place, int64_t index, const Bounded& number) {
-                            values[place][to_size(index)] = number.value;
-                          }));
+      .evaluate_all(FormulaIo(subject, tensors, read, rounding,
+                              [&](size_t place, int64_t index, const Bounded& number) {
+                                values[place][to_size(index)] = number.value;
+                              }));
 }
 
 Sum FormulaOracle::evaluate_at(const Case& subject, const ElementReader& read, size_t output,
@@ -23,12 +23,12 @@ Sum FormulaOracle::evaluate_at(const Case& subject, const ElementReader& read, s
   const Rounding rounding = Rounding::in_f64();
   const Formula whole = make_(subject, tensors);
   Sum sum;
-  const Sheet sheet(subject, tensors, read, rounding,
-                    [&](size_t place, int64_t at, const Bounded& number) {
-                      if (place == output && at == index)
-                        sum = {number.value, std::abs(number.value)};
-                    });
-  whole.evaluate(sheet, whole.group_of(output, index));
+  const FormulaIo io(subject, tensors, read, rounding,
+                     [&](size_t place, int64_t at, const Bounded& number) {
+                       if (place == output && at == index)
+                         sum = {number.value, std::abs(number.value)};
+                     });
+  whole.evaluate(io, whole.group_of(output, index));
   return sum;
 }
 

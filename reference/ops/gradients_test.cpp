@@ -59,7 +59,7 @@ Dense numeric_gradient(Evaluation forward, const std::string& input, const std::
                        const Dense& weights) {
   constexpr double step = 1e-6;
   const Dense start = forward.by_oracle().at(input);
-  Dense& values = forward.data.patterns[place_of(forward.tensors, input)].values = start;
+  Dense& values = forward.data.contents[place_of(forward.tensors, input)].values = start;
   Dense slopes;
   for (size_t index = 0; index < start.size(); ++index) {
     const auto loss = [&](double shift) {
@@ -78,7 +78,7 @@ void check(const Pair& pair, const std::string& settings) {
   Evaluation backward(pair.backward + " type=f64 data=real seed=1 " + settings);
   for (const auto& [name, values] : forward.by_oracle()) {
     if (const auto place = find_tensor(backward.tensors, name); place && name != pair.incoming)
-      backward.data.patterns[*place].values = values;
+      backward.data.contents[*place].values = values;
   }
   const Named answer = backward.by_oracle();
   std::map<std::string, std::string> gradients = pair.gradients;

@@ -26,10 +26,10 @@ struct Lanes {
     return (lane / inner * length + static_cast<int64_t>(place)) * inner + lane % inner;
   }
 
-  [[nodiscard]] Numbers read(const Sheet& sheet, size_t tensor, int64_t lane) const {
+  [[nodiscard]] Numbers read(const FormulaIo& io, size_t tensor, int64_t lane) const {
     Numbers numbers;
     for (size_t place = 0; place < to_size(length); ++place)
-      numbers.push_back(sheet.at(tensor, index(lane, place)));
+      numbers.push_back(io.at(tensor, index(lane, place)));
     return numbers;
   }
 

@@ -19,9 +19,9 @@ struct Saved {
   explicit Saved(const Tensors& tensors)
       : mean(find_tensor(tensors, "mean")), inverse(find_tensor(tensors, "inverse")) {}
 
-  void put(const Sheet& sheet, int64_t row, const Moments& moments) const {
-    if (mean) sheet.put(*mean, row, moments.mean);
-    if (inverse) sheet.put(*inverse, row, moments.inverse);
+  void put(const FormulaIo& io, int64_t row, const Moments& moments) const {
+    if (mean) io.put(*mean, row, moments.mean);
+    if (inverse) io.put(*inverse, row, moments.inverse);
   }
 
   std::optional<size_t> mean;
@@ -33,16 +33,16 @@ Formula forward(const Case& subject, const Tensors& tensors) {
   const Lanes rows = Lanes::across_sample(tensors[x].dims);
   const auto bias = find_tensor(tensors, "bias");
   Formula formula = rows.formula(12, [=, saved = Saved(tensors), epsilon = subject.real("epsilon")](
-                                         const Sheet& sheet, int64_t row) {
-    const Numbers samples = rows.read(sheet, x, row);
-    const Moments moments(samples, sheet.parameter(epsilon), bias.has_value());
-    saved.put(sheet, row, moments);
+                                         const FormulaIo& io, int64_t row) {
+    const Numbers samples = rows.read(io, x, row);
+    const Moments moments(samples, io.parameter(epsilon), bias.has_value());
+    saved.put(io, row, moments);
     for (int64_t column = 0; column < rows.length; ++column) {
       // Some kernels round the normalized value to the weights' type before they scale it.
       const Bounded scaled =
-          sheet.stored(moments.normalized(samples[to_size(column)])) * sheet.at(scale, column);
-      sheet.put(y, row * rows.length + column,
-                bias ? sheet.stored(scaled) + sheet.at(*bias, column).rough() : scaled);
+          io.stored(moments.normalized(samples[to_size(column)])) * io.at(scale, column);
+      io.put(y, row * rows.length + column,
+             bias ? io.stored(scaled) + io.at(*bias, column).rough() : scaled);
     }
   });
   formula.group_of = [rows](size_t tensor, int64_t index) {
@@ -57,28 +57,27 @@ Formula backward(const Case& subject, const Tensors& tensors) {
   const Lanes rows = Lanes::across_sample(tensors[x].dims);
   const auto dbias = find_tensor(tensors, "dbias");
   const auto evaluate = [=, saved = Saved(tensors), epsilon = subject.real("epsilon")](
-                            const Sheet& sheet, int64_t) {
-    std::vector<Total> scale_totals(to_size(rows.length), sheet.total());
+                            const FormulaIo& io, int64_t) {
+    std::vector<Total> scale_totals(to_size(rows.length), io.total());
     std::vector<Total> bias_totals = scale_totals;
     for (int64_t row = 0; row < rows.outer; ++row) {
-      Numbers samples = rows.read(sheet, x, row);
-      Numbers incoming = rows.read(sheet, dy, row);
-      const Moments moments(samples, sheet.parameter(epsilon), dbias.has_value());
-      saved.put(sheet, row, moments);
+      Numbers samples = rows.read(io, x, row);
+      Numbers incoming = rows.read(io, dy, row);
+      const Moments moments(samples, io.parameter(epsilon), dbias.has_value());
+      saved.put(io, row, moments);
       for (size_t column = 0; column < samples.size(); ++column) {
         samples[column] = moments.normalized(samples[column]);
         scale_totals[column].add(incoming[column] * samples[column]);
         bias_totals[column].add(incoming[column]);
-        incoming[column] =
-            sheet.stored(incoming[column] * sheet.at(scale, static_cast<int64_t>(column)));
+        incoming[column] = io.stored(incoming[column] * io.at(scale, static_cast<int64_t>(column)));
       }
       const Numbers gradient = moments.gradient(samples, incoming);
       for (size_t column = 0; column < samples.size(); ++column)
-        sheet.put(dx, rows.index(row, column), gradient[column]);
+        io.put(dx, rows.index(row, column), gradient[column]);
     }
     for (int64_t column = 0; column < rows.length; ++column) {
-      sheet.put(dscale, column, scale_totals[to_size(column)].result());
-      if (dbias) sheet.put(*dbias, column, bias_totals[to_size(column)].result());
+      io.put(dscale, column, scale_totals[to_size(column)].result());
+      if (dbias) io.put(*dbias, column, bias_totals[to_size(column)].result());
     }
   };
   return {1, 20 * static_cast<double>(tensors[x].elements()), [](size_t, int64_t) { return 0; },

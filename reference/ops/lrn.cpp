@@ -35,16 +35,15 @@ struct Lrn {
     return sums;
   }
 
-  [[nodiscard]] Numbers bases(const Sheet& sheet, Numbers x) const {
+  [[nodiscard]] Numbers bases(const FormulaIo& io, Numbers x) const {
     for (Bounded& each : x) each = each * each;
     Numbers result = window_sums(x, below());
-    for (Bounded& each : result)
-      each = sheet.parameter(offset) + sheet.parameter(gain) / window * each;
+    for (Bounded& each : result) each = io.parameter(offset) + io.parameter(gain) / window * each;
     return result;
   }
 
-  [[nodiscard]] Bounded factor(const Sheet& sheet, const Bounded& base) const {
-    return exponential(-sheet.parameter(power) * logarithm(base));
+  [[nodiscard]] Bounded factor(const FormulaIo& io, const Bounded& base) const {
+    return exponential(-io.parameter(power) * logarithm(base));
   }
 
   int64_t window;
@@ -55,35 +54,35 @@ struct Lrn {
 
 Formula forward(const Case& subject, const Tensors& tensors) {
   const Lanes lanes = Lanes::across_channels(tensors[0].dims);
-  return lanes.formula(20, [lanes, lrn = Lrn(subject)](const Sheet& sheet, int64_t lane) {
-    const Numbers x = lanes.read(sheet, 0, lane);
-    const Numbers bases = lrn.bases(sheet, x);
+  return lanes.formula(20, [lanes, lrn = Lrn(subject)](const FormulaIo& io, int64_t lane) {
+    const Numbers x = lanes.read(io, 0, lane);
+    const Numbers bases = lrn.bases(io, x);
     for (size_t place = 0; place < x.size(); ++place)
-      sheet.blend(1, lanes.index(lane, place), x[place] * lrn.factor(sheet, bases[place]));
+      io.blend(1, lanes.index(lane, place), x[place] * lrn.factor(io, bases[place]));
   });
 }
 
 Formula backward(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y, dy, dx };
   const Lanes lanes = Lanes::across_channels(tensors[x].dims);
-  return lanes.formula(40, [lanes, lrn = Lrn(subject)](const Sheet& sheet, int64_t lane) {
-    const Numbers before = lanes.read(sheet, x, lane);
-    const Numbers incoming = lanes.read(sheet, dy, lane);
-    const Numbers bases = lrn.bases(sheet, before);
+  return lanes.formula(40, [lanes, lrn = Lrn(subject)](const FormulaIo& io, int64_t lane) {
+    const Numbers before = lanes.read(io, x, lane);
+    const Numbers incoming = lanes.read(io, dy, lane);
+    const Numbers bases = lrn.bases(io, before);
     Numbers factors;
     Numbers shares;
     for (size_t place = 0; place < before.size(); ++place) {
-      factors.push_back(lrn.factor(sheet, bases[place]));
+      factors.push_back(lrn.factor(io, bases[place]));
       const Bounded after = before[place] * factors.back();
-      sheet.put(y, lanes.index(lane, place), after);
-      shares.push_back(incoming[place] * sheet.stored(after) / bases[place]);
+      io.put(y, lanes.index(lane, place), after);
+      shares.push_back(incoming[place] * io.stored(after) / bases[place]);
     }
     // The channels whose windows hold this one lie mirrored about it.
     const Numbers pulls = lrn.window_sums(shares, lrn.window - 1 - lrn.below());
-    const Bounded weight = sheet.parameter(2 * lrn.gain) * sheet.parameter(lrn.power) / lrn.window;
+    const Bounded weight = io.parameter(2 * lrn.gain) * io.parameter(lrn.power) / lrn.window;
     for (size_t place = 0; place < before.size(); ++place)
-      sheet.blend(dx, lanes.index(lane, place),
-                  incoming[place] * factors[place] - weight * before[place] * pulls[place]);
+      io.blend(dx, lanes.index(lane, place),
+               incoming[place] * factors[place] - weight * before[place] * pulls[place]);
   });
 }
 

@@ -19,14 +19,14 @@ Formula multiply(const Case& subject, const Tensors& tensors) {
   const int64_t a_count = tensors[0].dims[0];
   const int64_t b_count = tensors[1].dims[0];
   return by_element(
-      tensors[2], 2 * static_cast<double>(inner), [=](const Sheet& sheet, int64_t index) {
+      tensors[2], 2 * static_cast<double>(inner), [=](const FormulaIo& io, int64_t index) {
         const int64_t batch = index / columns / rows;
         const int64_t a_start = (batch % a_count * rows + index / columns % rows) * inner;
         const int64_t b_start = batch % b_count * inner * columns + index % columns;
-        Total total = sheet.total();
+        Total total = io.total();
         for (int64_t at = 0; at < inner; ++at)
-          total.add(sheet.operand(0, a_start + at) * sheet.operand(1, b_start + at * columns));
-        sheet.put(2, index, total.result());
+          total.add(io.operand(0, a_start + at) * io.operand(1, b_start + at * columns));
+        io.put(2, index, total.result());
       });
 }
 

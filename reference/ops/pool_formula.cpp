@@ -10,8 +10,7 @@ namespace {
 /// One window of one map.
 class Window {
  public:
-  Window(const Pool& pool, const Sheet& sheet, int64_t map, int64_t point)
-      : pool_(pool), sheet_(sheet) {
+  Window(const Pool& pool, const FormulaIo& io, int64_t map, int64_t point) : pool_(pool), io_(io) {
     Extents sizes(pool.in.size());
     const Extents steps = packed_strides(pool.in);
     Extents cut(sizes.size());
@@ -34,13 +33,13 @@ class Window {
     const int64_t map_start = map * product(pool.in);
     for (int64_t place = 0, count = inside.elements(); place < count; ++place) {
       places.push_back(start + inside.offset_of(place));
-      values.push_back(sheet.at(0, map_start + places.back()));
+      values.push_back(io.at(0, map_start + places.back()));
     }
   }
 
   /// No document covers a window with no element, or the divisor of one that leaves the padding.
   [[nodiscard]] Bounded result() const {
-    if (values.empty()) return sheet_.exactly(0).unknown();
+    if (values.empty()) return io_.exactly(0).unknown();
     if (!pool_.is_max) return share_of(sum(values));
     Bounded largest = values.front();
     for (const Bounded& value : values) largest = larger(largest, value);
@@ -55,15 +54,15 @@ class Window {
 
   /// The row-major place of the first maximum in the whole window, padding included.
   [[nodiscard]] Bounded place_of_maximum() const {
-    if (values.empty()) return sheet_.exactly(0);
+    if (values.empty()) return io_.exactly(0);
     auto place = static_cast<double>(in_window_.offset_of(
         std::ranges::max_element(values, {}, &Bounded::value) - values.begin()));
     for (size_t axis = 0; axis < cut_.size(); ++axis)
       place += static_cast<double>(saturating_multiply(cut_[axis], in_window_.strides[axis]));
-    return sheet_.exactly(place);
+    return io_.exactly(place);
   }
 
-  /// Gives each element its part of the window's gradient. The first maximum is due to get it all,
+  /// Gives each element its part of the window's gradient. The first maximum is expected to get it,
   /// but no document of the legacy API says so, and so any of several may.
   void scatter(const Bounded& gradient, std::vector<Total>& totals) const {
     const Bounded pooled = result();
@@ -76,12 +75,12 @@ class Window {
     for (size_t place = 0; place < values.size(); ++place) {
       Total& total = totals[to_size(places[place])];
       if (!pool_.is_max) {
-        total.add(sheet_.stored(share_of(gradient)));
+        total.add(io_.stored(share_of(gradient)));
       } else if (!std::isfinite(pooled.value + pooled.error)) {
         total.add(nothing.unknown());
       } else if (is_maximum(values[place])) {
-        const Bounded& due = std::exchange(is_first, false) ? gradient : nothing;
-        total.add(is_tied ? or_else(or_else(due, gradient), nothing) : due);
+        const Bounded& chosen = std::exchange(is_first, false) ? gradient : nothing;
+        total.add(is_tied ? or_else(or_else(chosen, gradient), nothing) : chosen);
       }
     }
   }
@@ -91,7 +90,7 @@ class Window {
 
  private:
   const Pool& pool_;
-  const Sheet& sheet_;
+  const FormulaIo& io_;
   Tensor in_window_;
   Extents cut_;  ///< how much of the window lies in the padding before the map
   bool is_defined_ = true;
@@ -110,10 +109,10 @@ Formula pool_forward(const Case& subject, const Tensors& tensors) {
   const Pool pool(subject);
   const int64_t points = product(pool.out);
   const double lowest = -precision_of(tensors[0].type).largest;
-  return by_element(tensors[1], window_work(pool), [=](const Sheet& sheet, int64_t index) {
-    const Bounded result = Window(pool, sheet, index / points, index % points).result();
+  return by_element(tensors[1], window_work(pool), [=](const FormulaIo& io, int64_t index) {
+    const Bounded result = Window(pool, io, index / points, index % points).result();
     // cuDNN is reported to turn the lowest finite value into minus infinity.
-    sheet.blend(1, index, result.value == lowest ? result.unknown() : result);
+    io.blend(1, index, result.value == lowest ? result.unknown() : result);
   });
 }
 
@@ -124,24 +123,24 @@ Formula pool_backward(const Case& subject, const Tensors& tensors) {
   const int64_t points = product(pool.out);
   const int64_t area = product(pool.in);
   const Precision storage = precision_of(tensors[dx].type);
-  const auto evaluate = [=](const Sheet& sheet, int64_t map) {
-    std::vector<Total> totals(to_size(area), sheet.total());
+  const auto evaluate = [=](const FormulaIo& io, int64_t map) {
+    std::vector<Total> totals(to_size(area), io.total());
     for (int64_t point = 0; point < points; ++point) {
-      const Window window(pool, sheet, map, point);
+      const Window window(pool, io, map, point);
       const Bounded pooled = window.result();
-      const Bounded gradient = sheet.scaled(sheet.at(dy, map * points + point));
-      sheet.put(y, map * points + point, pooled);
-      if (has_indices) sheet.put(index, map * points + point, window.place_of_maximum());
+      const Bounded gradient = io.scaled(io.at(dy, map * points + point));
+      io.put(y, map * points + point, pooled);
+      if (has_indices) io.put(index, map * points + point, window.place_of_maximum());
       window.scatter(
           pool.is_max && pooled.value == -storage.largest ? gradient.unknown() : gradient, totals);
     }
     // Kernels add into dx itself, so the sum is in its type and starts from beta's term.
     for (int64_t place = 0; place < area; ++place) {
       Total& total = totals[to_size(place)];
-      if (sheet.beta() != 0)
-        total.add(sheet.stored(sheet.parameter(sheet.beta()) * sheet.at(dx, map * area + place)));
-      sheet.put(dx, map * area + place,
-                total.result_in(narrowest(storage, sheet.rounding().accumulator)));
+      if (io.beta() != 0)
+        total.add(io.stored(io.parameter(io.beta()) * io.at(dx, map * area + place)));
+      io.put(dx, map * area + place,
+             total.result_in(narrowest(storage, io.rounding().accumulator)));
     }
   };
   return {tensors[x].elements() / area,

@@ -70,16 +70,16 @@ Formula reduce(const Case& subject, const Tensors& tensors) {
       .name = "", .dims = tensors[1].dims, .strides = packed_strides(tensors[0].dims)};
   const Tensor within{.name = "", .dims = reduced, .strides = corner.strides};
   return by_element(corner, 4 * static_cast<double>(within.elements()),
-                    [=, has_indices = tensors.size() > 2](const Sheet& sheet, int64_t index) {
+                    [=, has_indices = tensors.size() > 2](const FormulaIo& io, int64_t index) {
                       Numbers terms;
                       const int64_t start = corner.offset_of(index);
                       for (int64_t place = 0, count = within.elements(); place < count; ++place) {
-                        const Bounded term = sheet.at(0, start + within.offset_of(place));
+                        const Bounded term = io.at(0, start + within.offset_of(place));
                         terms.push_back(takes_magnitudes ? magnitude(term) : term);
                       }
                       const Bounded result = combine(mode, terms);
-                      sheet.blend(1, index, result);
-                      if (has_indices) sheet.put(2, index, place_of_extreme(terms, result));
+                      io.blend(1, index, result);
+                      if (has_indices) io.put(2, index, place_of_extreme(terms, result));
                     });
 }
 

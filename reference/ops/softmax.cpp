@@ -15,20 +15,20 @@ Formula forward(const Case& subject, const Tensors& /*tensors*/) {
   const Lanes lanes = lanes_of(subject);
   const bool is_log = subject.word("algorithm") == "log";
   const bool is_shifted = subject.word("algorithm") != "fast";
-  return lanes.formula(8, [=](const Sheet& sheet, int64_t lane) {
-    Numbers x = lanes.read(sheet, 0, lane);
+  return lanes.formula(8, [=](const FormulaIo& io, int64_t lane) {
+    Numbers x = lanes.read(io, 0, lane);
     const Bounded shift =
-        sheet.exactly(is_shifted ? std::ranges::max(x, {}, &Bounded::value).value : 0).rough();
+        io.exactly(is_shifted ? std::ranges::max(x, {}, &Bounded::value).value : 0).rough();
     Numbers powers;
     for (Bounded& each : x) {
       each = each.rough() - shift;
       // A kernel may keep the powers in its output until it knows their sum.
-      powers.push_back(sheet.stored(exponential(each)));
+      powers.push_back(io.stored(exponential(each)));
     }
     const Bounded total = sum(powers);
     for (size_t place = 0; place < x.size(); ++place)
-      sheet.blend(1, lanes.index(lane, place),
-                  is_log ? x[place] - logarithm(total) : powers[place] / total);
+      io.blend(1, lanes.index(lane, place),
+               is_log ? x[place] - logarithm(total) : powers[place] / total);
   });
 }
 
@@ -36,14 +36,13 @@ Formula forward(const Case& subject, const Tensors& /*tensors*/) {
 Formula backward(const Case& subject, const Tensors& /*tensors*/) {
   const Lanes lanes = lanes_of(subject);
   const bool is_log = subject.word("algorithm") == "log";
-  return lanes.formula(6, [=](const Sheet& sheet, int64_t lane) {
-    const Numbers dy = lanes.read(sheet, 0, lane);
-    const Numbers y = lanes.read(sheet, 1, lane);
+  return lanes.formula(6, [=](const FormulaIo& io, int64_t lane) {
+    const Numbers dy = lanes.read(io, 0, lane);
+    const Numbers y = lanes.read(io, 1, lane);
     const Bounded total = is_log ? sum(dy) : dot(y, dy);
     for (size_t place = 0; place < y.size(); ++place) {
-      sheet.blend(
-          2, lanes.index(lane, place),
-          is_log ? dy[place] - exponential(y[place]) * total : y[place] * (dy[place] - total));
+      io.blend(2, lanes.index(lane, place),
+               is_log ? dy[place] - exponential(y[place]) * total : y[place] * (dy[place] - total));
     }
   });
 }

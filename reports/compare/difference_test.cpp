@@ -81,7 +81,7 @@ TEST(Differ, AnOldFaultExcusesOnlyItsOwnKind) {
   const Result crash = fault("crash conv.fwd graph f(X) SIGFPE");
   const Result wrong = fault("wrong-value conv.fwd graph engine 5");
   Result slow = result_of(Verdict::inconclusive);
-  slow.is_set_aside = true;
+  slow.is_deferred = true;
   EXPECT_THAT(kinds(crash, fault("crash graph illegal g SIGSEGV")), ElementsAre("shared-finding"));
   EXPECT_THAT(kinds(crash, wrong), ElementsAre("new-finding"));
   EXPECT_THAT(kinds(wrong, fault("wrong-value conv.fwd graph engine 6")),

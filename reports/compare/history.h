@@ -5,27 +5,28 @@
 
 namespace dnnfuzz {
 
-struct Trial {
+struct BuildAnswer {
   Environment environment;
   Result result{};
   std::string doubt{};  ///< why this build says nothing about the case
 };
 
 struct Turn {
-  size_t before;  ///< places among the trials
+  size_t before;  ///< places among the answers
   size_t after;
   Difference difference;
 };
 
 struct History {
   std::string line;
-  std::vector<Trial> trials;  ///< by version
+  std::vector<BuildAnswer> answers;  ///< by version
   std::vector<Turn> turns;
   bool ends_worse = false;  ///< the newest build has a regression against some older one
 };
 
-/// Orders the trials, and compares each with the last before it that has an answer.
-History history_of(std::string line, std::vector<Trial> trials, const Thresholds& thresholds);
+/// Orders the answers, and compares each with the last before it that has an answer.
+History history_of(std::string line, std::vector<BuildAnswer> answers,
+                   const Thresholds& thresholds);
 
 std::string history_text(const History& history);
 std::string history_json(const History& history);

@@ -11,7 +11,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-struct Recorder : Witness {
+struct Recorder : CallObserver {
   void record(const Step& step) override { trace.push_back(step); }
   Trace trace;
 };

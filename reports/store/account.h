@@ -22,7 +22,7 @@ struct Account {
   /// cannot express, or whose op ends earlier.
   int64_t drawn = 0;
   int64_t drawn_done = 0;
-  /// Own cases with no answer, and any case whose worker was killed or that is still set aside.
+  /// Own cases with no answer, and any case whose worker was killed or that is still deferred.
   std::vector<NotDone> not_done{};
 
   void add_own(const Result& result);

@@ -30,7 +30,7 @@ std::map<int64_t, Result> read_outcomes(const Database& database) {
     result.call = rows.text(5);
     result.rule = rows.text(6);
     result.reason = rows.text(7);
-    result.is_set_aside = result.reason == set_aside_reason;
+    result.is_deferred = result.reason == set_aside_reason;
     if (is_finding(result.verdict)) result.signature = parse_signature(rows.text(8), rows.text(1));
   }
   return outcomes;

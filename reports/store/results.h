@@ -9,7 +9,7 @@
 
 namespace dnnfuzz {
 
-/// The reason that a case is given when `Result::is_set_aside`, by which a store remembers it.
+/// The reason that a case is given when `Result::is_deferred`, by which a store remembers it.
 inline constexpr const char* set_aside_reason = "one call was slow, so the case was set aside";
 
 class StoredResults {

@@ -5,7 +5,7 @@
 
 #include "reports/render/text.h"
 #include "reports/triage/buckets.h"
-#include "suites/harness/known_check.h"
+#include "suites/harness/campaign/known_check.h"
 
 namespace dnnfuzz::conformance {
 namespace {

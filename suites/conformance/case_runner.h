@@ -4,13 +4,13 @@
 #include "reports/known/known.h"
 #include "reports/store/account.h"
 #include "suites/conformance/named_case.h"
-#include "suites/harness/worker.h"
+#include "suites/harness/process/worker_process.h"
 
 namespace dnnfuzz::conformance {
 
 /// What all cases of one run share.
 struct Bench {
-  std::unique_ptr<Worker> worker;
+  std::unique_ptr<WorkerProcess> worker;
   Environment environment;
   KnownIssues known;
   std::string replay_prefix;

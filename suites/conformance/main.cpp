@@ -4,12 +4,12 @@
 
 #include "reference/core/errors.h"
 #include "reports/render/text.h"
-#include "suites/cli/command_line.h"
-#include "suites/cli/guarded.h"
-#include "suites/cli/verdict.h"
 #include "suites/conformance/case_runner.h"
-#include "suites/harness/probe.h"
-#include "suites/harness/serve.h"
+#include "suites/harness/process/probe.h"
+#include "suites/harness/worker/serve.h"
+#include "suites/tools/cli/command_line.h"
+#include "suites/tools/cli/guarded.h"
+#include "suites/tools/cli/verdict.h"
 
 namespace dnnfuzz::conformance {
 namespace {
@@ -25,7 +25,7 @@ void set_up(Bench& bench, cli::Options options) {
   worker.settings.is_own_case = bench.environment.target == "cudnn";
   if (options.memory.empty()) worker.settings.memory_budget = int64_t{1} << 30;
   bench.replay_prefix = cli::replay_prefix(options, worker);
-  bench.worker = std::make_unique<Worker>(worker);
+  bench.worker = std::make_unique<WorkerProcess>(worker);
   const std::string subject = fmt::format("{}, down to the {} tier", describe(bench.environment),
                                           name_of(bench.environment.depth));
   testing::Test::RecordProperty("environment", subject);

@@ -48,13 +48,13 @@ Api::Api(Context& context, Outcome& outcome, bool is_unchecked)
 }
 
 Api::~Api() {
-  if (outcome_.is_poisoned) return;  // the process is about to end, and the context is broken
+  if (outcome_.has_device_fault) return;  // the process is about to end, and the context is broken
   focus("");
   for (; !cleanups_.empty(); cleanups_.pop_back()) cleanups_.back()();
 }
 
 void Api::focus(std::string pin) {
-  calls().witness().focus(pin);
+  calls().observer().focus(pin);
   pin_ = std::move(pin);
 }
 

@@ -86,7 +86,7 @@ class Api {
 
   void defer(std::function<void()> cleanup) { cleanups_.push_back(std::move(cleanup)); }
 
-  /// Tells the witness, and later refusals, which `field=value` selects the calls that follow.
+  /// Tells the observer, and later refusals, which `field=value` selects the calls that follow.
   void focus(std::string pin);
 
   /// Notes a wrong shape, unless an earlier call was refused.

@@ -67,9 +67,9 @@ void Gpu::call(const Function<Signature>& function, const Arguments&... argument
 /// For copies and events, which a repro does through its prelude or not at all.
 template <class Signature, class... Arguments>
 void Gpu::call_unrecorded(const Function<Signature>& function, const Arguments&... arguments) {
-  calls_.witness().enter(function.name);
+  calls_.observer().enter(function.name);
   const CUresult result = driver_.get(function)(arguments...);
-  calls_.witness().leave();
+  calls_.observer().leave();
   check(result, function.name);
 }
 
@@ -77,7 +77,7 @@ void Gpu::check(CUresult result, const CallName& name) {
   if (result == CUDA_SUCCESS) return;
   const std::string error = error_name(driver_, result);
   if (const auto verdict = kernel_fault(result); verdict && stop_ != nullptr) {
-    throw Poisoned{
+    throw DeviceFault{
         {*verdict, error, "the device reported " + error, calls_.last_step(), name.text()}};
   }
   const std::string what = fmt::format("{} gave {}", name.text(), error);

@@ -10,9 +10,9 @@
 #include "reference/onednn/adapter.h"
 #include "reference/ops/parse.h"
 #include "suites/cudnn/locate.h"
-#include "suites/harness/fuzzing.h"
-#include "suites/harness/repro.h"
-#include "suites/harness/serve.h"
+#include "suites/harness/campaign/fuzzing.h"
+#include "suites/harness/triage/repro.h"
+#include "suites/harness/worker/serve.h"
 
 namespace dnnfuzz {
 namespace {
@@ -25,20 +25,20 @@ struct Workload {
 
 /// A bare loop cannot survive a crash or a hang, so those cases are left out on both sides, as are
 /// the ones that make no call.
-Workload survey(Tier tier, int64_t cases) {
+Workload make_workload(Tier tier, int64_t cases) {
   Workload workload{{.program = DNNFUZZ_PROGRAM, .setup = {}, .settings = {}}, cases};
   workload.options.setup.request = {
       .library = cudnn::locate_library(""), .profile = cudnn::load_profile("h100"), .tier = tier};
-  Worker worker(workload.options);
+  WorkerProcess worker(workload.options);
   constexpr int64_t batch = 500;
   for (int64_t first = 0; first < cases; first += batch) {
     Job job;
     for (int64_t index = first; index < first + batch; ++index) job.indexes.push_back(index);
     std::vector<Result> results;
-    worker.run(job, results, patience_seconds / 2);
+    worker.run(job, results, soft_timeout_seconds / 2);
     for (const Result& result : results) {
       const bool made_no_call = result.verdict == Verdict::skipped && result.engines_skipped == 0;
-      if (result.verdict == Verdict::crash || result.is_set_aside || made_no_call)
+      if (result.verdict == Verdict::crash || result.is_deferred || made_no_call)
         workload.left_out.insert(result.index);
     }
   }
@@ -47,7 +47,7 @@ Workload survey(Tier tier, int64_t cases) {
 
 double time_bare_loop(const Workload& workload) {
   const Stopwatch stopwatch;
-  Witness nobody;
+  CallObserver nobody;
   Calls calls(nobody, false);
   const auto target = open_target(workload.options.setup, calls);
   const CaseStream stream(workload.options.setup.recipe);
@@ -78,9 +78,9 @@ double time_workers(const Workload& workload, int64_t jobs) {
       std::filesystem::temp_directory_path() / fmt::format("dnnfuzz-benchmark-{}", getpid());
   const Stopwatch stopwatch;
   {
-    Ledger ledger(campaign.folder, campaign.facts);
-    fuzz(campaign, ledger);
-    ledger.put(campaign.facts);
+    RunState run_state(campaign.folder, campaign.facts);
+    fuzz(campaign, run_state);
+    run_state.put(campaign.facts);
   }
   const double seconds = stopwatch.seconds();
   std::filesystem::remove_all(campaign.folder);
@@ -88,7 +88,7 @@ double time_workers(const Workload& workload, int64_t jobs) {
 }
 
 void overhead(benchmark::State& state, Tier tier, int64_t cases) {
-  const Workload workload = survey(tier, cases);
+  const Workload workload = make_workload(tier, cases);
   const auto count = static_cast<double>(cases - std::ssize(workload.left_out));
   while (state.KeepRunning()) {
     const double bare = time_bare_loop(workload);
@@ -102,7 +102,7 @@ void overhead(benchmark::State& state, Tier tier, int64_t cases) {
 
 /// oneDNN at its best: its own layouts, its first kernel, and no reorder counted.
 double time_onednn(const Case& subject, const Tensors& tensors) {
-  Witness nobody;
+  CallObserver nobody;
   Calls calls(nobody, false);
   onednn::Session session(calls);
   const onednn::Adapter adapter = onednn::conv_adapter(subject, tensors);

@@ -16,10 +16,10 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr int64_t survey_runs = 3;
+constexpr int64_t first_runs = 3;
 constexpr int64_t runs_in_a_repetition = 10;
 
-std::optional<Result> run_timed(Worker& worker, const std::string& line, int64_t runs,
+std::optional<Result> run_timed(WorkerProcess& worker, const std::string& line, int64_t runs,
                                 bool checks_results) {
   worker.options().settings.timed_runs = runs;
   worker.options().settings.checks_results = checks_results;
@@ -35,9 +35,9 @@ void keep_if_faulty(Result result, TimedCase& timed) {
 }
 
 /// Runs and checks every engine once. Only those that were right are timed, and so can be the best.
-TimedCase survey(Worker& worker, const std::string& line) {
+TimedCase try_every_engine(WorkerProcess& worker, const std::string& line) {
   const Case subject = parse_case(line);
-  TimedCase timed{run_timed(worker, line, survey_runs, true).value()};
+  TimedCase timed{run_timed(worker, line, first_runs, true).value()};
   const std::vector<EngineTiming>& timings = timed.result.timings;
   if (timings.empty()) return timed;
   timed.choice.engine = timings.front().engine;
@@ -57,7 +57,8 @@ TimedCase survey(Worker& worker, const std::string& line) {
 
 /// In each repetition the worker warms the engine up and times it by the device's own events. Gives
 /// the engine's workspace, and leaves no samples if any repetition fails.
-int64_t measure(Worker& worker, TimedCase& timed, EngineTiming& timing, int64_t repetitions) {
+int64_t measure(WorkerProcess& worker, TimedCase& timed, EngineTiming& timing,
+                int64_t repetitions) {
   const std::string line =
       parse_case(timed.result.line).set("engine", timing.engine).normalize().line();
   Result result;
@@ -86,7 +87,7 @@ void report_repetition(benchmark::State& state, const TimedCase& timed, const st
 }
 
 /// Google Benchmark gets only whole measurements: it aborts where one repetition of several fails.
-void register_engine(const std::string& role, Worker& worker, TimedCase& timed,
+void register_engine(const std::string& role, WorkerProcess& worker, TimedCase& timed,
                      EngineTiming& timing, int64_t repetitions) {
   const int64_t workspace_bytes = measure(worker, timed, timing, repetitions);
   if (timing.seconds.empty()) return;
@@ -130,7 +131,7 @@ std::string with_context(const std::string& json, const Environment& environment
 
 TimingReport time_cases(const WorkerOptions& options, const Environment& environment,
                         const TimingRequest& request) {
-  Worker worker(options);
+  WorkerProcess worker(options);
   TimingReport report;
   std::deque<TimedCase> cases;
   for (const std::string& line : request.lines) {
@@ -140,7 +141,7 @@ TimingReport time_cases(const WorkerOptions& options, const Environment& environ
       ++seen->count;
       continue;
     }
-    TimedCase& timed = cases.emplace_back(survey(worker, line));
+    TimedCase& timed = cases.emplace_back(try_every_engine(worker, line));
     timed.result.index = std::ssize(cases) - 1;
     if (timed.result.timings.empty()) continue;
     register_engine("choice", worker, timed, timed.choice, request.repetitions);

@@ -1,7 +1,7 @@
 // Times the library's choice and its best engine for each case, under Google Benchmark.
 #pragma once
 
-#include "suites/harness/worker.h"
+#include "suites/harness/process/worker_process.h"
 
 namespace dnnfuzz {
 

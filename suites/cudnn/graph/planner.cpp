@@ -228,9 +228,9 @@ class Planner {
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
     if (is_live()) plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, api_.context().handle);
     set_profile(plan, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP);
-    api_.calls().witness().allow(allowance);
+    api_.calls().observer().allow(allowance);
     const bool is_built = accepts(plan, name);
-    api_.calls().witness().allow(-allowance);
+    api_.calls().observer().allow(-allowance);
     if (!is_built) return;
     Numerics numerics = numerics_of(subject_, notes);
     numerics.is_deterministic = numerics.is_deterministic && parts_.is_deterministic;

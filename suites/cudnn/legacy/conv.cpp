@@ -51,7 +51,7 @@ class LegacyConv : public Adapter {
       if (auto refusal = ask_workspace(algorithm.number, bytes)) {
         api.outcome().engines.push_back(
             {.name = algorithm.name,
-             .was_offered = std::ranges::count(offered, algorithm.number) > 0,
+             .must_run = std::ranges::count(offered, algorithm.number) > 0,
              .refusal = refusal});
       } else {
         add_plan(make_plan(algorithm, bytes), plans, api.outcome());
@@ -194,7 +194,7 @@ class LegacyConv : public Adapter {
             is_aligned && !is_fused(), bind};
   }
 
-  void launch(int algorithm, const Bindings& bindings, const Reference<size_t>& bytes,
+  void launch(int algorithm, const Bindings& bindings, const VariableUse<size_t>& bytes,
               const Literal<const void*>& alpha, const Literal<const void*>& beta) {
     const Pointer& x = bindings.tensors[conv_x];
     const Pointer& w = bindings.tensors[conv_w];
@@ -223,7 +223,7 @@ class LegacyConv : public Adapter {
     }
   }
 
-  [[nodiscard]] Reference<cudnnHandle_t> handle() const { return api.context().handle.read(); }
+  [[nodiscard]] VariableUse<cudnnHandle_t> handle() const { return api.context().handle.read(); }
 
   Conv conv_;
   std::vector<Algorithm> algorithms_;

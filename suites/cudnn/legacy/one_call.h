@@ -24,8 +24,8 @@ class OneCall : public Adapter {
   virtual void complete(Plan& /*plan*/) {}
   virtual void launch() = 0;
 
-  [[nodiscard]] Reference<cudnnHandle_t> handle() const { return api.context().handle.read(); }
-  [[nodiscard]] Reference<cudnnTensorDescriptor_t> shape(std::string_view tensor) const {
+  [[nodiscard]] VariableUse<cudnnHandle_t> handle() const { return api.context().handle.read(); }
+  [[nodiscard]] VariableUse<cudnnTensorDescriptor_t> shape(std::string_view tensor) const {
     return descriptors_[place_of(tensors, tensor)].read();
   }
   /// Null for a tensor that the case does not have.

@@ -1,0 +1,78 @@
+#include "suites/harness/campaign/accounting.h"
+
+#include "reference/ops/parse.h"
+#include "reports/store/results.h"
+#include "suites/harness/worker/judge.h"
+
+namespace dnnfuzz {
+namespace {
+
+/// A run has millions of cases, and its tallies say whether any needs looking for.
+std::vector<Result> drawn_cases_with(const Campaign& campaign, const Run& run,
+                                     const std::string& reason) {
+  std::vector<Result> found;
+  if (std::ranges::count(run.tallies, reason, &Tally::reason) == 0) return found;
+  StoredResults results(campaign.folder, StoredResults::Order::by_index, campaign.own_cases);
+  while (std::optional<Result> result = results.next()) {
+    if (result->reason == reason) found.push_back(std::move(*result));
+  }
+  return found;
+}
+
+void add_own_cases(const Campaign& campaign, Account& account) {
+  const CaseStream stream(campaign.worker.setup.recipe);
+  const int64_t end = std::min(campaign.own_cases, campaign.cases);
+  StoredResults results(campaign.folder, StoredResults::Order::by_index, 0, end);
+  std::optional<Result> next = results.next();
+  for (int64_t index = campaign.shard.index; index < end; index += campaign.shard.count) {
+    if (next && next->index == index) {
+      account.add_drawn(*next, -1);
+      account.add_own(*next);
+      next = results.next();
+    } else {
+      Result missed;
+      missed.line = stream.corpus().at(to_size(index));
+      missed.verdict = Verdict::skipped;
+      missed.reason = "the run ended before it";
+      account.add_own(missed);
+    }
+  }
+}
+
+/// A hang of that signature gives the run its verdict, whatever the other slow cases are.
+bool has_hang(const Campaign& campaign, const Run& run, const Signature& signature) {
+  return std::ranges::any_of(
+      campaign.has_triage ? run.findings : run.unconfirmed, [&](const Finding& finding) {
+        return finding.signature == signature && (!finding.is_known() || run.facts.fails_on_known);
+      });
+}
+
+}  // namespace
+
+std::vector<Result> unexplained_slow_cases(const Campaign& campaign, const Run& run) {
+  std::vector<Result> slow = drawn_cases_with(campaign, run, set_aside_reason);
+  for (Result& result : slow)
+    result.signature = hang_signature(parse_case(result.line), result, campaign.facts.environment);
+  std::erase_if(slow, [&](const Result& result) {
+    return campaign.excuses(result) || has_hang(campaign, run, result.signature);
+  });
+  return slow;
+}
+
+Account account_of(const Campaign& campaign, const Run& run) {
+  Account account{campaign.facts.environment.depth, campaign.facts.account.least_share};
+  for (const Tally& tally : run.tallies) {
+    Result alike;
+    std::tie(alike.verdict, alike.tier, alike.reason) =
+        std::tie(tally.verdict, tally.tier, tally.reason);
+    account.add_drawn(alike, tally.cases);
+  }
+  add_own_cases(campaign, account);
+  for (const std::vector<Result>& open :
+       {drawn_cases_with(campaign, run, killed_reason), unexplained_slow_cases(campaign, run)}) {
+    for (const Result& result : open) account.not_done.push_back({result.line, result.reason});
+  }
+  return account;
+}
+
+}  // namespace dnnfuzz

@@ -1,0 +1,89 @@
+#include "suites/harness/campaign/campaign.h"
+
+#include "reference/core/errors.h"
+#include "reference/core/files.h"
+#include "reports/render/report.h"
+#include "suites/harness/campaign/accounting.h"
+#include "suites/harness/campaign/fuzzing.h"
+#include "suites/harness/campaign/kept_cases.h"
+#include "suites/harness/campaign/known_check.h"
+#include "suites/harness/triage/triage.h"
+
+namespace dnnfuzz {
+namespace {
+
+/// Gives the machine's complaint, or nothing.
+std::string attempt(const std::function<void()>& phase, double& seconds) {
+  const Stopwatch stopwatch;
+  std::string complaint;
+  try {
+    phase();
+  } catch (const EnvironmentError& error) {
+    complaint = error.what();
+  } catch (const std::system_error& error) {
+    complaint = error.what();
+  }
+  seconds += stopwatch.seconds();
+  return complaint;
+}
+
+void finish(const Campaign& campaign, RunState& run_state) {
+  RunFacts facts = campaign.facts;
+  facts.ending = "running";
+  run_state.put(facts);
+  std::string complaint = attempt([&] { fuzz(campaign, run_state); }, facts.seconds);
+  run_state.put(facts);
+  const std::vector<Bucket> faults = list_unexamined(campaign, run_state);
+  const auto look_into_faults = [&] {
+    triage(campaign, faults, campaign.triage_seconds.value_or(std::max(60.0, facts.seconds / 2)),
+           run_state);
+    run_state.put(facts);
+    facts.unmet_issues = unmet_issues(campaign);
+  };
+  if (complaint.empty() && campaign.has_triage)
+    complaint = attempt(look_into_faults, facts.triage_seconds);
+  run_state.put(facts);
+  Run run = read_run(campaign.folder);
+  facts.account = run.facts.account = account_of(campaign, run);
+  facts.shortfall = run.find_shortfall();
+  facts.ending = campaign.stop() ? "interrupted" : "complete";
+  if (!complaint.empty()) facts.ending = complaint;
+  run_state.put(facts);
+}
+
+}  // namespace
+
+WorkerOptions Campaign::worker_for(const Result& result, int64_t device) const {
+  WorkerOptions options = worker_on(device);
+  options.settings.is_own_case = result.index < 0 ? own_cases > 0 : result.index < own_cases;
+  return options;
+}
+
+bool Campaign::excuses(const Result& result) const {
+  return !facts.fails_on_known && find_known_issue(known, result, facts.environment) != nullptr;
+}
+
+WorkerOptions Campaign::worker_on(int64_t device) const {
+  WorkerOptions options = worker;
+  options.setup.request.device = static_cast<int>(device);
+  return options;
+}
+
+Run run_campaign(const Campaign& campaign) {
+  RunState run_state(campaign.folder, campaign.facts, campaign.known, campaign.is_resumed);
+  if (campaign.facts.ending == "complete") {
+    run_state.put(campaign.facts);
+  } else {
+    finish(campaign, run_state);
+  }
+  Run run = read_run(campaign.folder);
+  write_reports(run, campaign.folder);
+  if (campaign.is_steered) write_kept_cases(campaign);
+  if (const Environment& environment = campaign.facts.environment;
+      environment.is_gpu_live && !environment.profile.empty()) {
+    write_file(campaign.folder / "profile.json", environment.profile + "\n");
+  }
+  return run;
+}
+
+}  // namespace dnnfuzz

@@ -1,0 +1,119 @@
+#include "suites/harness/campaign/known_check.h"
+
+#include <fmt/core.h>
+
+#include "reference/ops/parse.h"
+#include "reports/compare/difference.h"
+#include "reports/render/text.h"
+#include "reports/store/results.h"
+
+namespace dnnfuzz {
+namespace {
+
+using State = ExampleCheck::State;
+
+/// Parsing every sound case of a long run would take minutes, and this many say enough.
+constexpr int64_t most_parsed = 200'000;
+
+struct Meetings {
+  const KnownIssue* issue;
+  int64_t hits = 0;
+  int64_t misses = 0;  ///< cases that fit its pattern, went deep enough, and were sound
+};
+
+bool is_about_a_fault(const KnownIssue& issue) {
+  return std::ranges::count(change_names(), split(issue.signatures.front(), ' ').front()) == 0;
+}
+
+/// Whether a fault on this case could have one of the issue's signatures, as far as they name an
+/// op and an API.
+bool is_in_scope(const KnownIssue& issue, const Case& subject) {
+  return std::ranges::any_of(issue.signatures, [&](const std::string& signature) {
+    return std::ranges::none_of(split(signature, ' '), [&](const std::string& word) {
+      const bool is_op = std::ranges::count(all_ops(), word, &Op::name) > 0;
+      return (is_op && word != subject.op().name()) ||
+             word == (subject.is_legacy() ? "graph" : "legacy");
+    });
+  });
+}
+
+void count_meetings(const std::filesystem::path& folder, std::vector<Meetings>& all) {
+  StoredResults results(folder, StoredResults::Order::by_index);
+  int64_t parsed = 0;
+  while (const std::optional<Result> result = results.next()) {
+    const bool is_sound =
+        result->verdict == Verdict::pass || standing_of(*result) == Standing::declined;
+    if (!is_finding(result->verdict) && (!is_sound || ++parsed > most_parsed)) continue;
+    const Case subject = parse_case(result->line);
+    for (Meetings& meetings : all) {
+      const KnownIssue& issue = *meetings.issue;
+      if (!issue.fits(subject)) continue;
+      if (!is_sound && issue.names(result->signature.text())) ++meetings.hits;
+      if (is_sound && result->tier >= issue.tier && is_in_scope(issue, subject)) ++meetings.misses;
+    }
+  }
+}
+
+std::optional<UnmetIssue> account_for(const Meetings& meetings, const Campaign& campaign) {
+  const KnownIssue& issue = *meetings.issue;
+  if (!issue.example.empty()) {
+    const ExampleCheck check =
+        check_example(issue, campaign.worker, campaign.facts.environment, campaign.stop);
+    if (check.state == State::shows) return std::nullopt;
+    return UnmetIssue{issue.id, check.state == State::gone, check.detail};
+  }
+  if (meetings.misses == 0)
+    return UnmetIssue{issue.id, false, "no case fitted it, and it has no example to replay"};
+  return UnmetIssue{issue.id, true,
+                    counted(meetings.misses, "case") + " fitted it, and none showed it"};
+}
+
+}  // namespace
+
+ExampleCheck check_example(const KnownIssue& issue, const WorkerOptions& options,
+                           const Environment& environment, const Stop& stop) {
+  if (issue.example.empty()) return {State::untried, "it has no example to replay"};
+  if (environment.depth < issue.tier)
+    return {State::untried, "it needs the " + name_of(issue.tier) + " tier"};
+  const std::optional<Result> result = WorkerProcess(options, stop).run({issue.example});
+  if (!result) return {State::untried, "the run was stopped"};
+  if (is_finding(result->verdict) && issue.names(result->signature.text()))
+    return {State::shows, result->signature.text()};
+  if (issue.signatures == issue.expected)
+    return {State::untried, "it is only expected, and did not show here"};
+  if (issue.is_erratic) return {State::untried, "it is erratic, and did not show this time"};
+  if (environment.driver.empty() && result->tier == Tier::plan && result->engines_planned == 0)
+    return {State::untried, environment.target == "onednn"
+                                ? "on this processor, no engine takes its example"
+                                : "without the driver library, no engine takes its example"};
+  const bool has_stopped_short =
+      standing_of(*result) == Standing::unanswered || result->verdict == Verdict::skipped ||
+      (standing_of(*result) == Standing::accepted && result->tier < issue.tier);
+  if (has_stopped_short)
+    return {State::untried, "its example went too short a way: " + answer_line(*result)};
+  return {State::gone, fmt::format("its example now gives {} ({})",
+                                   is_finding(result->verdict) ? result->signature.text()
+                                                               : name_of(result->verdict),
+                                   issue.place)};
+}
+
+std::vector<UnmetIssue> unmet_issues(const Campaign& campaign) {
+  std::vector<Meetings> all;
+  for (const KnownIssue& issue : campaign.known) {
+    if (!issue.is_default && is_about_a_fault(issue) && issue.applies(campaign.facts.environment))
+      all.push_back({&issue});
+  }
+  if (all.empty()) return {};
+  count_meetings(campaign.folder, all);
+  const std::vector<Finding> findings = read_run(campaign.folder).findings;
+  std::vector<UnmetIssue> unmet;
+  for (const Meetings& meetings : all) {
+    if (meetings.hits > 0 ||
+        std::ranges::count(findings, meetings.issue->id, &Finding::known_id) > 0)
+      continue;
+    if (std::optional<UnmetIssue> issue = account_for(meetings, campaign)) unmet.push_back(*issue);
+  }
+  return unmet;
+}
+
+}  // namespace dnnfuzz

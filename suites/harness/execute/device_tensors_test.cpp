@@ -1,0 +1,48 @@
+#include "suites/harness/execute/device_tensors.h"
+
+#include <gmock/gmock.h>
+
+#include "reference/onednn/host_device.h"
+
+namespace dnnfuzz {
+namespace {
+
+/// Each launch takes 5 us, and the first of a run on an idle stream 10 us more.
+class SlowToStart : public HostDevice, public Target {
+ public:
+  using HostDevice::HostDevice;
+
+  double timed(const std::function<void()>& work) override {
+    launches = 0;
+    work();
+    return 10e-6 + 5e-6 * launches;
+  }
+  [[nodiscard]] const Environment& environment() const override { return environment_; }
+  [[nodiscard]] bool is_under_contract() const override { return false; }
+  [[nodiscard]] double work_limit() const override { return 1; }
+  std::unique_ptr<Problem> open(const Case& /*subject*/, Outcome& /*outcome*/) override {
+    return nullptr;
+  }
+  Device& device() override { return *this; }
+
+  int launches = 0;
+
+ private:
+  Environment environment_;
+};
+
+TEST(DeviceTensors, TheHostsDispatchIsNoPartOfAShortKernelsTime) {
+  CallObserver observer;
+  Calls calls(observer, false);
+  SlowToStart target(calls);
+  const ExecuteSettings settings;
+  DeviceTensors device_tensors({target, calls, settings}, {}, {});
+  device_tensors.bind({.name = "only", .numerics = {}, .bind = [&](const Bindings&) -> Launch {
+                         return [&] { ++target.launches; };
+                       }});
+  EXPECT_THAT(device_tensors.time(3),
+              testing::AllOf(testing::SizeIs(3), testing::Each(testing::DoubleNear(5e-6, 0.5e-6))));
+}
+
+}  // namespace
+}  // namespace dnnfuzz

@@ -1,0 +1,40 @@
+// The limits and options of the execute tier.
+#pragma once
+
+#include "reference/core/result.h"
+#include "reference/core/target.h"
+
+namespace dnnfuzz {
+
+struct ExecuteSettings {
+  /// For a case's tensors; a workspace may take eight times that.
+  int64_t memory_budget = int64_t{32} << 20;
+  bool is_memory_given = false;  ///< then it holds for a user's own case too
+  /// A case that a user listed runs at its real size, where a drawn one must not hold up the rest.
+  bool is_own_case = false;
+
+  double work_limit = 0;  ///< 0 leaves it to the target
+  Fence fence = Fence::none;
+  bool tries_memory_pressure = false;
+  bool uses_onednn = true;  ///< off, the oracle alone is the reference
+  bool checks_results = true;
+  int64_t timed_runs = 0;    ///< for each engine, after warming up
+  Words left_out_engines{};  ///< they ended an earlier try of the case, and so hid the others
+
+  [[nodiscard]] bool has_memory_budget() const { return is_memory_given || !is_own_case; }
+  /// How much longer than usual the reference may take.
+  [[nodiscard]] int64_t reference_scale() const { return is_own_case ? 5 : 1; }
+  void plan_only() {
+    memory_budget = 0;
+    is_memory_given = true;
+  }
+};
+
+/// What all parts of the execute tier work with.
+struct ExecutionContext {
+  Target& target;
+  Calls& calls;
+  const ExecuteSettings& settings;
+};
+
+}  // namespace dnnfuzz

@@ -1,0 +1,92 @@
+// The supervisor's side of one worker. It replaces the process after a crash, a hang or a device
+// error, and turns each of those into the result of the case that caused it.
+#pragma once
+
+#include <deque>
+
+#include "suites/harness/process/process.h"
+#include "suites/harness/worker/channel.h"
+
+namespace dnnfuzz {
+
+/// How far back the cases before a fault are tried along with it.
+inline constexpr int64_t history_kept = 1024;
+
+/// Says when to give up the work in hand.
+using Stop = std::function<bool()>;
+inline bool never() { return false; }
+
+struct WorkerOptions {
+  std::string program = "/proc/self/exe";
+  Setup setup;
+  ExecuteSettings settings;
+  double timeout = 30;  ///< seconds of the worker's own time in one call
+  /// Whether a case may be deferred, given the hang that it would be.
+  std::function<bool(const Result&)> may_defer = [](const Result&) { return true; };
+  /// Like a Stop, but the call in hand gets its answer first, since it may be a hang.
+  Stop is_time_up = never;
+};
+
+/// Belongs to the thread that made it: the process dies with that thread.
+class WorkerProcess {
+ public:
+  explicit WorkerProcess(WorkerOptions options, Stop stop = never);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  /// Starts the process if need be. Throws EnvironmentError.
+  const Environment& environment();
+
+  /// One result for each case, or fewer once stopped. A call that outlasts `soft_timeout` (if that
+  /// is less than the timeout) sets its case aside. Results are appended to `results`, which
+  /// keeps them when this throws EnvironmentError or InputError.
+  void run(Job job, std::vector<Result>& results, double soft_timeout = 0);
+
+  /// The result of the last line; nothing once stopped.
+  std::optional<Result> run(const Words& lines, double soft_timeout = 0);
+
+  /// Starts the process if need be, and keeps it on one processor.
+  void pin(int processor);
+
+  /// The next job gets a fresh process.
+  void retire();
+
+  WorkerOptions& options() { return options_; }
+  /// What the process has called since it started, if the setup asks for recording.
+  [[nodiscard]] const Trace& trace() const { return trace_; }
+
+ private:
+  enum class Wake : uint8_t { done, died, deferred, overdue, overgrown, stopped };
+
+  void start();
+  bool hand_over(const Message& message);
+  Wake take_turn(const Job& job, double soft_timeout);
+  void kill();
+  ExitStatus ending();
+  Wake launch(std::optional<WorkerError>& complaint);
+  Wake watch(const Job& job, double soft_timeout, double limit);
+  [[nodiscard]] bool has_outgrown(const Usage& usage) const;
+  std::optional<WorkerError> collect(std::vector<Result>& results);
+  void keep(Result result, std::vector<Result>& results);
+  [[nodiscard]] Result result_in_hand(const Job& job, size_t place);
+  Result post_mortem(const Job& job, Wake wake, double soft_timeout,
+                     const std::optional<WorkerError>& complaint);
+  void explain_growth(Result& result) const;
+
+  void explain_death(Result& result);
+  void retry_without_onednn(Job& job, std::vector<Result>& results, double soft_timeout);
+
+  WorkerOptions options_;
+  Stop stop_;
+  std::unique_ptr<Channel> channel_;
+  std::unique_ptr<Process> process_;
+  int bell_ = -1;
+  Environment environment_;
+  std::optional<CaseStream> stream_;
+  std::deque<int64_t> history_;
+  bool has_answered_ = false;
+  Trace trace_;
+};
+
+}  // namespace dnnfuzz

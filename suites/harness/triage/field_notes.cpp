@@ -1,0 +1,118 @@
+#include "suites/harness/triage/field_notes.h"
+
+#include "reference/core/errors.h"
+#include "reference/core/op.h"
+
+namespace dnnfuzz {
+namespace {
+
+constexpr int64_t ordinary_number = int64_t{1} << 16;
+
+std::vector<Value> variations_of(const Case& subject, const Field& field) {
+  std::vector<Value> values{Case(subject).reset(field.name).value(field.name)};
+  const Value value = subject.value(field.name);
+  if (field.kind == FieldKind::word) values.assign(field.words.begin(), field.words.end());
+  if (field.kind == FieldKind::real) values.emplace_back(2.0);
+  if (const auto* number = std::get_if<int64_t>(&value))
+    values.emplace_back(*number == 0 ? 1 : saturating_multiply(*number, 2));
+  if (field.kind == FieldKind::axes) {
+    Extents numbers = std::get<Extents>(value);
+    for (int64_t& number : numbers) number = saturating_add(number, 1);
+    values.emplace_back(numbers);
+  }
+  std::erase(values, value);
+  return values;
+}
+
+/// A variation that breaks a rule of its own would hide the fault for another reason.
+std::optional<Case> vary(const Case& subject, const Field& field, const Value& value) {
+  try {
+    const Case changed = Case(subject).set(field.name, value).normalize();
+    const bool breaks_more =
+        expectation_of(changed).broken.size() > expectation_of(subject).broken.size();
+    return breaks_more ? std::nullopt : std::optional(changed);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// A case of few elements can come out right by what its data happens to be.
+bool is_cured_by_luck(const Case& shrunk, const Field& field, const Value& cure,
+                      const ShrinkGoal& goal) {
+  return shrunk.has("seed") && std::ranges::any_of(Extents{1, 2, 3}, [&](int64_t step) {
+           return goal.still_fails(Case(shrunk)
+                                       .set(field.name, cure)
+                                       .set("seed", shrunk.integer("seed") ^ step)
+                                       .normalize());
+         });
+}
+
+/// At their defaults, per-tensor fields repeat `layout`, and these are no part of the problem.
+bool is_worth_varying(const Case& subject, const Field& field) {
+  const Words settings{"api", "seed", "replicas", "relayout", "heuristic", "compile", "unchecked"};
+  return subject.is_set(field.name) ? field.name != "api"
+                                    : field.name.find('.') == std::string::npos &&
+                                          std::ranges::count(settings, field.name) == 0;
+}
+
+}  // namespace
+
+std::vector<FieldNote> vary_fields(const Case& subject, const ShrinkGoal& goal) {
+  std::vector<Field> fields = subject.op().fields();
+  std::erase_if(fields, [&](const Field& field) {
+    return field.name == goal.pinned || !is_worth_varying(subject, field);
+  });
+  std::ranges::stable_partition(fields,
+                                [&](const Field& field) { return subject.is_set(field.name); });
+  std::vector<FieldNote> notes;
+  for (const Field& field : fields) {
+    FieldNote note{field.name + "=" + value_text(subject.value(field.name)), {}, {}};
+    for (const Value& value : variations_of(subject, field)) {
+      const std::optional<Case> changed = vary(subject, field, value);
+      if (changed && !goal.is_out_of_time())
+        (goal.still_fails(*changed) ? note.keeps : note.cures).push_back(value_text(value));
+    }
+    if (!note.cures.empty() || !note.keeps.empty()) notes.push_back(note);
+  }
+  return notes;
+}
+
+std::optional<Uncured> find_uncured(const Case& original, const Case& shrunk,
+                                    const std::vector<FieldNote>& notes, const ShrinkGoal& goal) {
+  for (const FieldNote& note : notes) {
+    const Field& field = shrunk.field(note.setting.substr(0, note.setting.find('=')));
+    // These choose how a case is tried, and not what it asks for.
+    if (std::ranges::count(Words{"data", "seed", "engine", "heuristic", "compile"}, field.name) > 0)
+      continue;
+    const Value usual = Case(shrunk).reset(field.name).value(field.name);
+    for (const Value& value : variations_of(shrunk, field)) {
+      if (std::ranges::count(note.cures, value_text(value)) == 0) continue;
+      const std::optional<Case> changed = vary(original, field, value == usual ? Value{} : value);
+      if (changed && !goal.is_out_of_time() && goal.still_fails(*changed) &&
+          !is_cured_by_luck(shrunk, field, value, goal))
+        return Uncured{*changed, field.name};
+    }
+  }
+  return std::nullopt;
+}
+
+bool has_ordinary_sizes(const Case& subject) {
+  for (const Field& field : subject.op().fields()) {
+    const Value value = subject.value(field.name);
+    if (field.kind == FieldKind::integer && field.name != "seed" &&
+        std::get<int64_t>(value) > ordinary_number)
+      return false;
+    if (field.kind == FieldKind::axes &&
+        std::ranges::max(std::get<Extents>(value)) > ordinary_number / 16)
+      return false;
+  }
+  const Tensors tensors = subject.op().tensors(subject);
+  return std::ranges::all_of(tensors,
+                             [](const Tensor& tensor) { return tensor.bytes() <= largest_int32; });
+}
+
+bool is_ordinary(const Case& subject) {
+  return has_ordinary_sizes(subject) && expectation_of(subject).broken.empty();
+}
+
+}  // namespace dnnfuzz

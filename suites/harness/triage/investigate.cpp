@@ -1,0 +1,367 @@
+#include "suites/harness/triage/investigate.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <utility>
+
+#include "reference/core/files.h"
+#include "reference/core/stopwatch.h"
+#include "reference/ops/parse.h"
+#include "reports/render/errata.h"
+#include "reports/render/text.h"
+#include "reports/triage/buckets.h"
+#include "suites/harness/triage/field_notes.h"
+#include "suites/harness/triage/repro.h"
+#include "suites/harness/triage/workaround.h"
+
+namespace dnnfuzz {
+namespace {
+
+constexpr int64_t rate_tries = 20;
+constexpr int64_t fresh_tries = 3;
+/// A try that does not crash costs no process, so a rare crash gets many.
+constexpr int64_t crash_tries = 200;
+
+class Investigation {
+ public:
+  Investigation(const TriageRequest& request, const Result& example)
+      : request_(request),
+        is_known_(request.is_known(example)),
+        was_known_(is_known_),
+        stop_(
+            [this] { return request_.stop() || (was_known_ && is_known_ && request_.is_late()); }),
+        worker_(request.worker, stop_),
+        subject_(parse_case(example.line)),
+        latest_(example),
+        finding_(unexamined(example, request.replay_prefix)) {}
+
+  Finding conduct(const Words& earlier, bool is_confirmed) {
+    finding_.hits = finding_.tries = is_confirmed ? 1 : 0;
+    if (!confirm() && !confirm_after(earlier)) {
+      if (!stop_())
+        finding_.doubt = fmt::format(
+            "it did not show again in {} replays, nor after the cases before it", finding_.tries);
+      return finding_;
+    }
+    finding_.doubt.clear();
+    // After compiling some plans, 9.29 raises a fatal signal anew, which hides the crash's place.
+    // A fresh worker gives the true one.
+    if (finding_.signature.verdict == Verdict::crash) {
+      finding_.detail = latest_.detail;
+      was_known_ = is_known_ = request_.is_known(latest_);
+    }
+    clock_ = {};
+    shrink_earlier_cases();
+    pin();
+    const Case original = subject_;
+    const std::vector<Case> retreats = shrink_case();
+    describe_case();
+    if (!(was_known_ && is_known_) && !is_hang()) look_for_second_fault(original);
+    write_folder();
+    for (const Case& larger : retreats) {
+      if (finding_.doubt.empty() || stop_()) break;
+      retreat_to(larger);
+    }
+    return finding_;
+  }
+
+ private:
+  [[nodiscard]] bool is_hang() const { return finding_.signature.verdict == Verdict::hang; }
+
+  /// Runs the sequence that the fault needs, if any, and then the case.
+  bool shows(const Case& subject, double soft_timeout) {
+    Words lines = finding_.earlier;
+    lines.push_back(subject.line());
+    if (lines.size() > 1 || distrusts_used_workers_) worker_.retire();
+    const std::optional<Result> result = worker_.run(lines, soft_timeout);
+    if (!result) return false;
+    if (result->signature == finding_.signature) {
+      if (!request_.counts(lines, *result)) return false;
+      latest_ = *result;
+      return true;
+    }
+    if (is_finding(result->verdict)) request_.meet(*result);
+    return false;
+  }
+
+  /// A crash needs a longer soft timeout than a hang: each try is a new worker, whose first calls
+  /// are slow.
+  bool fails(const Case& subject) {
+    return fails(subject, is_hang() ? soft_timeout_seconds : 4 * soft_timeout_seconds);
+  }
+
+  bool fails(const Case& subject, double soft_timeout) {
+    for (int64_t attempt = 0; attempt < tries_needed(finding_); ++attempt) {
+      if (shows(subject, soft_timeout)) return true;
+    }
+    return false;
+  }
+
+  /// One hit is enough where each try costs a process or a timeout; otherwise the rate is measured.
+  bool confirm() {
+    const Stopwatch stopwatch;
+    const bool ends_worker = finding_.signature.verdict == Verdict::crash;
+    while (finding_.tries < (ends_worker ? crash_tries : rate_tries) && !stop_()) {
+      const bool is_slow = is_hang() || stopwatch.seconds() > 5;
+      if (finding_.hits > 0 && (is_slow || ends_worker)) break;
+      if (is_slow && finding_.tries >= (is_hang() ? 1 : fresh_tries)) break;
+      if (finding_.hits == 0 && finding_.tries < fresh_tries) worker_.retire();
+      ++finding_.tries;
+      if (shows(subject_, 0)) ++finding_.hits;
+    }
+    return finding_.hits > 0;
+  }
+
+  bool confirm_after(const Words& earlier) {
+    finding_.earlier = earlier;
+    if (earlier.empty() || !shows(subject_, 0)) {
+      finding_.earlier.clear();
+      return false;
+    }
+    finding_.hits = finding_.tries = 1;
+    return true;
+  }
+
+  bool fails_after(Words earlier) {
+    std::swap(finding_.earlier, earlier);
+    if (fails(subject_)) return true;
+    finding_.earlier = earlier;
+    return false;
+  }
+
+  /// Drops halves, then quarters, and so on, and shrinks the cases that are left.
+  void shrink_earlier_cases() {
+    for (size_t width = (finding_.earlier.size() + 1) / 2; width > 0; width /= 2) {
+      for (size_t first = 0; first < finding_.earlier.size() && finding_.earlier.size() > 1 &&
+                             !is_out_of_time(0.5);) {
+        Words fewer = finding_.earlier;
+        fewer.erase(
+            fewer.begin() + static_cast<std::ptrdiff_t>(first),
+            fewer.begin() + static_cast<std::ptrdiff_t>(std::min(first + width, fewer.size())));
+        if (fewer.empty() || !fails_after(fewer)) first += width;
+      }
+    }
+    for (size_t place = 0; place < finding_.earlier.size(); ++place) {
+      ShrinkGoal earlier_goal = goal(0.5);
+      earlier_goal.still_fails = [&](const Case& candidate) {
+        Words changed = finding_.earlier;
+        changed[place] = candidate.line();
+        return fails_after(changed);
+      };
+      shrink(parse_case(finding_.earlier[place]), earlier_goal);
+    }
+  }
+
+  /// One engine or heuristic is quicker to try than all, and its repro is short.
+  void pin() {
+    const std::string setting = latest_.pin;
+    if (setting.empty()) return;
+    for (const std::string& narrowing : {engine_family(setting), setting}) {
+      Case pinned = subject_;
+      apply_setting(pinned, narrowing);
+      if (!fails(pinned.normalize())) continue;
+      unpinned_ = std::exchange(subject_, pinned);
+      pinned_field_ = narrowing.substr(0, narrowing.find('='));
+      return;
+    }
+  }
+
+  [[nodiscard]] bool is_out_of_time(double share) const {
+    return stop_() || clock_.seconds() > request_.seconds * share;
+  }
+
+  ShrinkGoal goal(double share_of_time) {
+    const auto still_fails = [this](const Case& candidate) {
+      const auto [entry, is_new] = answers_.try_emplace(candidate.line(), false);
+      if (is_new) entry->second = fails(candidate);
+      return entry->second;
+    };
+    return {still_fails, [this, share_of_time] { return is_out_of_time(share_of_time); },
+            Moves::all, pinned_field_};
+  }
+
+  /// Simplest first. A hang may fade into mere slowness as its numbers shrink, so it has a second
+  /// candidate from which only whole fields were taken.
+  std::vector<Shrunk> shrink_candidates() {
+    ShrinkGoal wanted = goal(is_hang() ? 0.6 : 0.85);
+    wanted.still_fails = [this, fails = wanted.still_fails](const Case& candidate) {
+      if (!fails(candidate)) return false;
+      is_known_ = is_known_ && request_.is_known(latest_);
+      return true;
+    };
+    if (!is_hang()) return {shrink(subject_, wanted)};
+    wanted.moves = Moves::resets;
+    Shrunk coarse = shrink(subject_, wanted);
+    coarse.is_minimal = false;
+    wanted.moves = Moves::all;
+    return {shrink(coarse.path.back(), wanted), coarse};
+  }
+
+  /// Shrinking ran on a used worker and with a short soft timeout, so its end is checked on a fresh
+  /// one with the whole timeout.
+  std::optional<Shrunk> shrink_and_check(const Case& confirmed) {
+    for (const Shrunk& shrunk : shrink_candidates()) {
+      worker_.retire();
+      if (shrunk.path.back() == confirmed) return shrunk;
+      if (!fails(shrunk.path.back(), 0)) continue;
+      finding_.detail = latest_.detail;
+      is_known_ = request_.is_known(latest_);
+      return shrunk;
+    }
+    return std::nullopt;
+  }
+
+  /// Gives the cases to fall back on if the shrunk one has no repro, simplest first.
+  std::vector<Case> shrink_case() {
+    const Case confirmed = unpinned_.value_or(subject_);
+    std::optional<Shrunk> shrunk = shrink_and_check(confirmed);
+    if (!shrunk && !is_hang() && finding_.earlier.empty()) {
+      // What earlier tries left in the worker led the search astray. A process for each is slower.
+      distrusts_used_workers_ = true;
+      answers_.clear();
+      shrunk = shrink_and_check(confirmed);
+    }
+    subject_ = shrunk ? shrunk->path.back() : confirmed;
+    finding_.is_minimal = shrunk && shrunk->is_minimal;
+    if (subject_ == confirmed || is_hang()) return {};
+    return {shrunk->path[shrunk->path.size() / 2], confirmed};
+  }
+
+  /// Shrinking can slide into a case that fails only by what memory happens to hold. A fault that
+  /// a larger case shows reliably must not be lost for that.
+  void retreat_to(const Case& larger) {
+    worker_.retire();
+    if (larger == subject_ || !fails(larger, 0)) return;
+    subject_ = larger;
+    finding_.detail = latest_.detail;
+    finding_.is_minimal = false;
+    finding_.doubt.clear();
+    // The smaller case's repro ran clean, and must not pass for this one's if none is written.
+    finding_.folder.clear();
+    finding_.repro_outcome.clear();
+    finding_.pictures.clear();
+    describe_case();
+    write_folder();
+  }
+
+  void describe_case() {
+    finding_.line = subject_.line();
+    finding_.is_ordinary = is_ordinary(subject_);
+    finding_.replay = request_.replay_prefix + " " + shell_quote(finding_.line);
+    if (!is_hang()) finding_.fields = vary_fields(subject_, verdict_goal());
+  }
+
+  /// Whether a new case is excused by what it shrank to is a verdict, and so is never cut short.
+  ShrinkGoal verdict_goal() {
+    ShrinkGoal wanted = goal(1);
+    if (is_known_ && !was_known_) wanted.is_out_of_time = request_.stop;
+    return wanted;
+  }
+
+  /// Shrinking can slide from one fault into another of the same signature. Where what cures the
+  /// shrunk case does not cure the original, that is shrunk again with the cure held in place.
+  void look_for_second_fault(const Case& original) {
+    const std::optional<Uncured> uncured =
+        find_uncured(original, subject_, finding_.fields, verdict_goal());
+    const std::optional<Shrunk> second = uncured ? shrink_uncured(*uncured) : std::nullopt;
+    if (!second) return;
+    finding_.other_line = second->path.back().line();
+    other_detail_ = latest_.detail;
+    if (!is_known_ || request_.is_known(latest_)) return;
+    is_known_ = false;
+    finding_.other_line = std::exchange(subject_, second->path.back()).line();
+    std::swap(finding_.detail, other_detail_);
+    finding_.is_minimal = second->is_minimal;
+    describe_case();
+  }
+
+  std::optional<Shrunk> shrink_uncured(const Uncured& uncured) {
+    ShrinkGoal wanted = goal(1.25);
+    wanted.still_fails = [&uncured, fails = wanted.still_fails](const Case& candidate) {
+      const std::string& field = uncured.field;
+      const bool holds_cure = uncured.subject.is_set(field)
+                                  ? candidate.value(field) == uncured.subject.value(field)
+                                  : !candidate.is_set(field);
+      return holds_cure && fails(candidate);
+    };
+    Shrunk shrunk = shrink(uncured.subject, wanted);
+    worker_.retire();
+    return shrunk.path.back() != subject_ && fails(shrunk.path.back(), 0) ? std::optional(shrunk)
+                                                                          : std::nullopt;
+  }
+
+  void write_second_repro(const std::filesystem::path& folder) {
+    Finding second = finding_;
+    second.line = second.original = finding_.other_line;
+    second.detail = other_detail_;
+    write_repro(request_.worker, stop_, folder, second);
+  }
+
+  void write_folder() {
+    const std::string name = "findings/" + slug_of(finding_.signature);
+    const std::filesystem::path folder = request_.run_folder / name;
+    const Environment environment = worker_.environment();
+    worker_.retire();
+    if (!finding_.earlier.empty())
+      finding_.replay = request_.replay_prefix + " " + shell_quote((folder / "case.txt").string());
+    if (!write_repro(request_.worker, stop_, folder, finding_)) {
+      if (!stop_()) finding_.doubt = "it did not show again while its calls were recorded";
+      return;
+    }
+    finding_.folder = name;
+    if (!finding_.other_line.empty() && !request_.is_late()) write_second_repro(folder / "also");
+    if (finding_.doubt.empty() && !request_.is_late())
+      finding_.workaround = find_workaround(request_.worker, stop_, environment, finding_);
+    // An earlier example with this signature may have left one.
+    std::filesystem::remove(folder / "errata.json");
+    write_errata({finding_}, environment, folder);
+    write_file(folder / "case.txt", join(finding_.lines(), "\n") + "\n");
+    write_file(folder / "README.md", finding_readme(finding_, environment));
+  }
+
+  const TriageRequest& request_;
+  bool is_known_;   ///< of the case that now stands for the fault
+  bool was_known_;  ///< of the example
+  Stop stop_;
+  WorkerProcess worker_;
+  Case subject_;
+  std::optional<Case> unpinned_;
+  std::string pinned_field_;
+
+  Result latest_;
+  std::string other_detail_;
+  Finding finding_;
+  std::map<std::string, bool> answers_;
+  bool distrusts_used_workers_ = false;
+  Stopwatch clock_;
+};
+
+}  // namespace
+
+Finding unexamined(const Result& example, const std::string& replay_prefix) {
+  Finding finding;
+  finding.signature = example.signature;
+  finding.original = finding.line = example.line;
+  finding.detail = example.detail;
+  finding.tier = example.tier;
+  finding.device = example.device;
+  finding.doubt = "the run ended before it was tried again";
+  finding.replay = replay_prefix + " " + shell_quote(example.line);
+  return finding;
+}
+
+Finding investigate(const TriageRequest& request, const Result& example, const Words& earlier,
+                    bool is_confirmed) {
+  Finding finding = Investigation(request, example).conduct(earlier, is_confirmed);
+  if (finding.doubt.empty() || request.sightings < recurring) return finding;
+  // Each crash took a worker of its own, so they confirm each other.
+  finding.is_open = finding.signature.verdict != Verdict::crash || request.stop();
+  if (!finding.is_open) {
+    finding.detail += fmt::format(" {} separate workers died in this way, but {}.",
+                                  request.sightings, std::exchange(finding.doubt, ""));
+  }
+  return finding;
+}
+
+}  // namespace dnnfuzz

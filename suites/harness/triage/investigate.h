@@ -1,0 +1,37 @@
+// From one failing case to a finding: confirm, shrink, explain, and write the repro.
+#pragma once
+
+#include <filesystem>
+
+#include "reports/triage/finding.h"
+#include "suites/harness/process/worker_process.h"
+
+namespace dnnfuzz {
+
+struct TriageRequest {
+  WorkerOptions worker;
+  std::filesystem::path run_folder;
+  std::string replay_prefix;  ///< the command, up to its case
+  double seconds = 60;        ///< for shrinking and explaining; confirming is never cut short
+  Stop stop = never;
+  /// Is given each other fault that is met on the way.
+  std::function<void(const Result&)> meet = [](const Result&) {};
+  /// A further demand on a case that shows the fault, such as that another build does not.
+  std::function<bool(const Words& lines, const Result&)> counts = [](const Words&, const Result&) {
+    return true;
+  };
+  int64_t sightings = 1;  ///< cases that have failed in this way, and that no known issue covers
+  std::function<bool(const Result&)> is_known = [](const Result&) { return false; };
+  /// From then on, a known fault gets no more work, and a new one only what it needs to count.
+  Stop is_late = never;
+};
+
+/// A finding that nobody has looked into, and which therefore does not count yet.
+Finding unexamined(const Result& example, const std::string& replay_prefix);
+
+/// `earlier` are the lines that the example's worker had run before it. With `is_confirmed`, the
+/// example has just failed in a fresh worker.
+Finding investigate(const TriageRequest& request, const Result& example, const Words& earlier,
+                    bool is_confirmed = false);
+
+}  // namespace dnnfuzz

@@ -1,0 +1,215 @@
+#include "suites/harness/triage/repro.h"
+
+#include <fmt/core.h>
+
+#include "reference/core/errors.h"
+#include "reference/core/files.h"
+#include "reference/ops/parse.h"
+#include "reports/repro/print.h"
+#include "reports/repro/slice.h"
+#include "reports/repro/wrong_elements.h"
+#include "suites/cudnn/locate.h"
+#include "suites/harness/process/gpu_lock.h"
+
+namespace dnnfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t most_tries = 100;
+
+Words build_arguments(const Environment& environment, const fs::path& source,
+                      const fs::path& program) {
+  const char* compiler = std::getenv("CXX");
+  Words arguments = split(trim(compiler == nullptr || *compiler == '\0' ? "c++" : compiler), ' ');
+  arguments.insert(arguments.end(), {"-std=c++17", "-pthread", source, "-o", program});
+  const Words folders = environment.target == "onednn"
+                            ? Words{DNNFUZZ_ONEDNN_HEADERS}
+                            : cudnn::header_folders(environment.link_libraries.at(
+                                  environment.target == "stand-in" ? 1 : 0));
+  for (const std::string& folder : folders) {
+    if (folder != "/usr/include") arguments.push_back("-I" + folder);
+  }
+  Words libraries = environment.link_libraries;
+  // The real library goes last, behind every test double that takes over some of its functions.
+  if (environment.target == "stand-in")
+    std::rotate(libraries.begin() + 1, libraries.begin() + 2, libraries.end());
+  for (const std::string& library : libraries) {
+    if (std::ranges::count(arguments, library) == 0) arguments.push_back(library);
+  }
+  // What those libraries need in turn is the loader's business.
+  arguments.emplace_back("-Wl,--allow-shlib-undefined");
+  return arguments;
+}
+
+/// A machine with only a framework's wheels lacks some of CUDA's headers.
+std::string build_complaint(const std::string& output) {
+  const std::vector<std::pair<std::string, std::string>> wheels{
+      {"crt/", "nvidia-cuda-crt (for CUDA 12, nvidia-cuda-nvcc-cu12)"},
+      {"cuda_runtime", "nvidia-cuda-runtime (for CUDA 12, nvidia-cuda-runtime-cu12)"}};
+  for (const auto& [header, wheel] : wheels) {
+    if (output.find("fatal error: " + header) != std::string::npos)
+      return fmt::format("CUDA's headers are missing; install the wheel {} beside cuDNN's", wheel);
+  }
+  return output;
+}
+
+/// Only a clean exit speaks against a finding.
+enum class Proof : uint8_t { reproduced, failed_otherwise, passed, untried };
+
+class Prover {
+ public:
+  Prover(const ReproFacts& facts, const Stop& stop, const fs::path& folder)
+      : facts_(facts),
+        stop_(stop),
+        source_(folder / "repro.cpp"),
+        program_(fs::absolute(folder / "repro")) {}
+  Prover(const Prover&) = delete;
+  Prover& operator=(const Prover&) = delete;
+  ~Prover() {
+    std::error_code ignored;
+    fs::remove(program_, ignored);
+  }
+
+  Proof prove(const std::string& text) {
+    write_file(source_, text);
+    try {
+      return build() ? run() : Proof::untried;
+    } catch (const EnvironmentError& error) {
+      outcome = fmt::format("not run: {}", error.what());
+      return Proof::untried;
+    }
+  }
+
+  std::string outcome;
+
+ private:
+  bool build() {
+    Process compiler(
+        {build_arguments(facts_.environment, fs::absolute(source_), program_), {{"LC_ALL", "C"}}});
+    const std::optional<ExitStatus> ending = compiler.wait(stop_, build_limit);
+    // This says nothing about the repro, and a resumed run must try again.
+    for (const int error : {ENOSPC, EDQUOT}) {
+      if (compiler.output().find(std::generic_category().message(error)) != std::string::npos)
+        throw std::system_error(error, std::generic_category(), "cannot build " + source_.string());
+    }
+    outcome = ending ? "not run, as it did not build here: " + build_complaint(compiler.output())
+                     : "not run: stopped";
+    return ending && ending->signal == 0 && ending->code == 0;
+  }
+
+  Proof run() {
+    Command command{{program_},
+                    {{"LD_LIBRARY_PATH", cudnn::loader_path_for(facts_.environment.library)}}};
+    if (std::getenv("OMP_NUM_THREADS") == nullptr) command.variables["OMP_NUM_THREADS"] = "1";
+    const GpuLock gpu_lock(facts_.environment.device_id, false, stop_);
+    Process repro(command);
+    const std::optional<ExitStatus> ending = repro.wait(stop_, build_limit + facts_.timeout);
+    if (!ending || (ending->signal == 0 && ending->code > 2)) {
+      outcome = ending ? "not run, as it did not start: " + repro.output() : "not run: stopped";
+      return Proof::untried;
+    }
+    const bool is_crash =
+        facts_.result.verdict == Verdict::crash && facts_.result.status.starts_with("SIG");
+    const bool has_fault = is_crash ? ending->text() == facts_.result.status : ending->code == 1;
+    const bool is_clean = ending->signal == 0 && ending->code == 0;
+    const char* otherwise = is_clean ? "does not reproduce" : "fails in another way";
+    outcome = fmt::format("built and run alone: it {} ({})", has_fault ? "reproduces" : otherwise,
+                          ending->text());
+    if (has_fault) return Proof::reproduced;
+    return is_clean ? Proof::passed : Proof::failed_otherwise;
+  }
+
+  const ReproFacts& facts_;
+  const Stop& stop_;
+  fs::path source_;
+  fs::path program_;
+};
+
+std::optional<Result> record(WorkerProcess& worker, const Finding& finding) {
+  const Words lines = finding.lines();
+  for (int64_t attempt = 0; attempt < tries_needed(finding); ++attempt) {
+    worker.retire();
+    std::optional<Result> result =
+        worker.run(lines, finding.signature.verdict == Verdict::hang ? soft_timeout_seconds : 0);
+    if (result && result->signature == finding.signature && result->step >= 0) return result;
+  }
+  return std::nullopt;
+}
+
+void add_picture(const std::string& title, const Trace& trace, const Result& result,
+                 Finding& finding) {
+  if (std::optional<WrongElements> picture = wrong_elements_in(trace, result)) {
+    picture->title = title;
+    finding.pictures.push_back(*picture);
+  }
+}
+
+/// A shrunk case has few elements, so a pattern such as a wrong border shows only in the drawn one.
+void add_drawn_picture(WorkerProcess& worker, Finding& finding) {
+  Case drawn = parse_case(finding.original);
+  if (const auto engine = parse_case(finding.line).named_engine()) drawn.set("engine", *engine);
+  Finding unshrunk = finding;
+  unshrunk.line = drawn.normalize().line();
+  if (unshrunk.line == finding.line) return;
+  if (const std::optional<Result> result = record(worker, unshrunk))
+    add_picture("The case as drawn", worker.trace(), *result, finding);
+}
+
+}  // namespace
+
+std::string build_line(const Environment& environment, const std::string& program) {
+  Words quoted;
+  for (const std::string& argument : build_arguments(environment, program + ".cpp", program))
+    quoted.push_back(shell_quote(argument));
+  return join(quoted, " ");
+}
+
+std::string run_line(const Environment& environment, const std::string& program) {
+  return fmt::format("{}LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH ./{}",
+                     environment.target == "onednn" ? "OMP_NUM_THREADS=1 " : "",
+                     shell_quote(cudnn::search_path_for(environment.library)), program);
+}
+
+int64_t tries_needed(const Finding& finding) {
+  return finding.hits >= finding.tries
+             ? 1
+             : std::min(most_tries,
+                        divide_up(5 * finding.tries, std::max<int64_t>(1, finding.hits)));
+}
+
+bool write_repro(const WorkerOptions& options, const Stop& stop, const fs::path& folder,
+                 Finding& finding) {
+  WorkerProcess worker(options, stop);
+  worker.options().setup.is_recording = true;
+  const Environment environment = worker.environment();
+  std::optional<Result> result = record(worker, finding);
+  if (!result) return false;
+  worker.retire();
+  add_picture("The shrunk case", worker.trace(), *result, finding);
+  result->verdict = finding.signature.verdict;
+  result->detail = finding.detail;
+  const ReproFacts facts{*result,
+                         finding.earlier,
+                         environment,
+                         build_line(environment, "repro"),
+                         run_line(environment, "repro"),
+                         tries_needed(finding) == 1 ? 1 : 4 * tries_needed(finding),
+                         options.timeout};
+  fs::create_directories(folder);
+  Prover prover(facts, stop, folder);
+  Proof proof = Proof::passed;
+  for (const Cut cut : {Cut::dependencies, Cut::every_execution, Cut::nothing}) {
+    if (cut == Cut::dependencies && !finding.earlier.empty()) continue;
+    if (proof == Proof::passed || proof == Proof::failed_otherwise)
+      proof = prover.prove(print_repro(slice(worker.trace(), result->step, cut), facts));
+  }
+  finding.repro_outcome = prover.outcome;
+  finding.has_reproduced = proof == Proof::reproduced;
+  if (proof == Proof::passed)
+    finding.doubt = "a fresh worker shows it, but the same calls without dnnfuzz do not";
+  if (!finding.pictures.empty()) add_drawn_picture(worker, finding);
+  return true;
+}
+
+}  // namespace dnnfuzz

@@ -1,0 +1,16 @@
+// After the fuzzing: shares a time budget among the buckets, and follows up the slow cases.
+#pragma once
+
+#include "suites/harness/campaign/campaign.h"
+#include "suites/harness/campaign/run_state.h"
+
+namespace dnnfuzz {
+
+/// Stores a finding for each fault, so that a run which ends early still lists all that it saw.
+/// Gives those that are still to be looked into.
+std::vector<Bucket> list_unexamined(const Campaign& campaign, RunState& run_state);
+
+void triage(const Campaign& campaign, std::vector<Bucket> faults, double seconds,
+            RunState& run_state);
+
+}  // namespace dnnfuzz

@@ -1,0 +1,182 @@
+#include "suites/harness/triage/workaround.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "reference/ops/parse.h"
+#include "reports/compare/statistics.h"
+#include "reports/page/parts.h"
+#include "reports/render/errata.h"
+#include "suites/cudnn/locate.h"
+#include "suites/harness/worker/serve.h"
+
+namespace dnnfuzz {
+namespace {
+
+constexpr std::string_view engine_mark = "engine ";
+constexpr size_t most_listed = 10;
+constexpr size_t most_blocked = 4;
+constexpr double listing_limit = 300;
+constexpr int timing_rounds = 5;
+constexpr int64_t runs_in_a_round = 10;
+
+std::string line_with(const std::string& line, const char* field, const std::string& value) {
+  Case subject = parse_case(line);
+  return subject.reset("engine").set(field, value).normalize().line();
+}
+
+class Search {
+ public:
+  Search(const WorkerOptions& options, const Stop& stop, const Finding& finding, int64_t engine)
+      : options_(options), stop_(stop), finding_(finding), worker_(options, stop) {
+    workaround_.engines = {engine};
+  }
+
+  Workaround conduct() {
+    const std::string operation = operation_name();
+    if (operation.empty()) return {.note = "none: cudnn-frontend has no name for this graph"};
+    Words offers;
+    for (const std::string& line : {finding_.line, finding_.original}) {
+      offers = offers_for(line);
+      if (!find_sound_engine(line, offers))
+        return {.note =
+                    "none: no engine that the heuristics offer in its place was shown to be right "
+                    "for " +
+                    line};
+    }
+    workaround_.operation = operation;
+    workaround_.note = fmt::format(
+        "errata.json blocks {} engine {} on every GPU and cuDNN version. The next engine, {}, is "
+        "right. {}",
+        operation, join(workaround_.engines, " and "), workaround_.next_engine, cost_text(offers));
+    return workaround_;
+  }
+
+ private:
+  [[nodiscard]] bool is_blocked(const std::string& engine) const {
+    return std::ranges::count(workaround_.engines,
+                              parse_integer(engine_family(engine)).value_or(-1)) > 0;
+  }
+
+  std::string operation_name() {
+    WorkerProcess recorder(options_, stop_);
+    recorder.options().setup.is_recording = true;
+    recorder.options().settings.plan_only();
+    recorder.run({finding_.line});
+    return frontend_name_of(recorder.trace());
+  }
+
+  /// As a framework meets them: heuristic A's, and then the fallback's.
+  Words offers_for(const std::string& line) {
+    const cudnn::Request& request = options_.setup.request;
+    Words offers;
+    for (const char* heuristic : {"a", "fallback"}) {
+      Process lister({{options_.program, engine_lister_argument, request.library,
+                       std::to_string(request.device), line_with(line, "heuristic", heuristic)},
+                      {{"LD_LIBRARY_PATH", cudnn::loader_path_for(request.library)}}});
+      lister.wait(stop_, listing_limit);
+      for (const std::string& printed : split(lister.output(), '\n')) {
+        if (printed.starts_with(engine_mark)) offers.push_back(printed.substr(engine_mark.size()));
+      }
+    }
+    return offers;
+  }
+
+  /// An engine that is wrong too is blocked too.
+  bool find_sound_engine(const std::string& line, const Words& offers) {
+    for (const std::string& engine : offers) {
+      if (is_blocked(engine)) continue;
+      Words lines = finding_.earlier;
+      lines.push_back(line_with(line, "engine", engine));
+      const std::optional<Result> result = worker_.run(lines);
+      if (result && result->verdict == Verdict::pass && result->engines_run > 0) {
+        workaround_.next_engine = engine;
+        return true;
+      }
+      if (!result || !is_finding(result->verdict) || workaround_.engines.size() == most_blocked)
+        return false;
+      workaround_.engines.push_back(parse_integer(engine_family(engine)).value());
+    }
+    return false;
+  }
+
+  void time(const std::string& engine, std::vector<double>& seconds) {
+    const std::optional<Result> result =
+        worker_.run({line_with(finding_.original, "engine", engine)});
+    if (result && !result->timings.empty())
+      seconds.push_back(median(result->timings.front().seconds));
+  }
+
+  /// On the case as it was drawn, since the shrunk one is too small to time.
+  std::string cost_text(const Words& offers) {
+    if (!is_blocked(offers.front()))
+      return "It is the heuristic's first choice already for the drawn case, so blocking costs "
+             "that case nothing.";
+    worker_.options().settings.checks_results = false;
+    worker_.options().settings.timed_runs = runs_in_a_round;
+    std::vector<double> faulty;
+    std::vector<double> sound;
+    for (int round = 0; round < timing_rounds; ++round) {
+      if (std::ssize(faulty) == round) time(offers.front(), faulty);
+      time(workaround_.next_engine, sound);
+    }
+    workaround_.seconds = median(faulty);
+    workaround_.next_seconds = median(sound);
+    if (sound.empty()) return "It could not be timed.";
+    const std::string taken =
+        "It takes " + time_text(workaround_.next_seconds) + " on the drawn case";
+    if (workaround_.seconds <= 0) return taken + "; the blocked one does not finish.";
+    return fmt::format("{}, against {} ({:+.0f}%).", taken, time_text(workaround_.seconds),
+                       100 * (workaround_.next_seconds / workaround_.seconds - 1));
+  }
+
+  const WorkerOptions& options_;
+  const Stop& stop_;
+  const Finding& finding_;
+  WorkerProcess worker_;
+  Workaround workaround_;
+};
+
+}  // namespace
+
+Workaround find_workaround(const WorkerOptions& options, const Stop& stop,
+                           const Environment& environment, const Finding& finding) {
+  const Case subject = parse_case(finding.line);
+  if (environment.target == "onednn" || !subject.has("engine") || !subject.named_engine())
+    return {};
+  if (subject.is_legacy()) return {.note = "none: the errata filter does not see the legacy API"};
+  if (finding.tier < Tier::execute)
+    return {.note =
+                "none: the errata filter looks at a plan once it is built, and this fault comes in "
+                "building it"};
+  const auto engine = parse_integer(engine_family(*subject.named_engine()));
+  return engine ? Search(options, stop, finding, *engine).conduct() : Workaround{};
+}
+
+void list_engines(const Words& arguments) {
+  Setup setup;
+  setup.request.library = arguments.at(2);
+  setup.request.device = std::stoi(arguments.at(3));
+  setup.request.needs_gpu = true;
+  CallObserver observer;
+  Calls calls(observer, false);
+  const Case subject = parse_case(arguments.at(4));
+  Outcome outcome;
+  const std::unique_ptr<Target> target = open_target(setup, calls);
+  std::set<std::string> families;
+  try {
+    const std::unique_ptr<Problem> problem = target->open(subject, outcome);
+    problem->describe();
+    for (const Plan& plan : problem->plan()) {
+      if (families.size() < most_listed && families.insert(engine_family(plan.name)).second)
+        fmt::print("{}{}\n", engine_mark, plan.name);
+    }
+  } catch (const Refused&) {
+    _exit(1);
+  } catch (const Skipped&) {
+    _exit(1);
+  }
+  _exit(std::fflush(stdout) == 0 ? 0 : 1);
+}
+
+}  // namespace dnnfuzz

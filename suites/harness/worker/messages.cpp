@@ -1,0 +1,95 @@
+#include "suites/harness/worker/messages.h"
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+namespace dnnfuzz {
+
+// cereal finds these by argument-dependent lookup, so they stand in their types' namespaces.
+// NOLINTBEGIN(misc-use-internal-linkage)
+namespace cudnn {
+
+template <class Archive>
+void serialize(Archive& archive, Request& it) {
+  archive(it.library, it.profile.name, it.profile.json, it.device, it.tier, it.needs_gpu);
+}
+
+}  // namespace cudnn
+
+template <class Archive>
+void serialize(Archive& archive, Setup& it) {
+  archive(it.target, it.request, it.recipe.seed, it.recipe.ops, it.recipe.sizes, it.recipe.corpus,
+          it.is_recording);
+}
+
+template <class Archive>
+void serialize(Archive& archive, ExecuteSettings& it) {
+  archive(it.memory_budget, it.work_limit, it.fence, it.tries_memory_pressure, it.uses_onednn,
+          it.checks_results, it.timed_runs, it.is_memory_given, it.is_own_case,
+          it.left_out_engines);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Job& it) {
+  archive(it.indexes, it.lines, it.settings);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Environment& it) {
+  archive(it.target, it.title, it.library, it.version, it.driver, it.gpu, it.is_gpu_live,
+          it.profile, it.depth, it.left_out, it.link_libraries, it.devices, it.device_id);
+}
+
+template <class Archive>
+void serialize(Archive& archive, EngineTiming& it) {
+  archive(it.engine, it.seconds);
+}
+
+template <class Archive>
+void serialize(Archive& archive, EngineCheck& it) {
+  archive(it.engine, it.is_vacuous, it.worst_ratio);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Result& it) {
+  archive(it.index, it.line, it.verdict, it.tier, it.status, it.call, it.rule, it.reason, it.detail,
+          it.signature.verdict, it.signature.scope, it.signature.what, it.signature.engine, it.pin,
+          it.step, it.engines_planned, it.engines_run, it.engines_skipped, it.first_engine,
+          it.workspace_bytes, it.plan_seconds, it.run_seconds, it.timings, it.checks,
+          it.behaviours);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Step& it) {
+  archive(it.kind, it.text, it.stem, it.group);
+}
+
+template <class Archive>
+void serialize(Archive& /*archive*/, StepFailed& /*it*/) {}
+
+template <class Archive>
+void serialize(Archive& archive, WorkerError& it) {
+  archive(it.kind, it.text);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+std::string encode(const Message& message) {
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive archive(stream);
+  archive(message);
+  return std::move(stream).str();
+}
+
+Message decode(std::string_view bytes) {
+  std::istringstream stream{std::string(bytes)};
+  cereal::BinaryInputArchive archive(stream);
+  Message message;
+  archive(message);
+  return message;
+}
+
+}  // namespace dnnfuzz

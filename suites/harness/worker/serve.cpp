@@ -1,0 +1,114 @@
+#include "suites/harness/worker/serve.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <unordered_set>
+
+#include "reference/core/errors.h"
+#include "reference/onednn/onednn.h"
+#include "reference/ops/parse.h"
+#include "suites/cudnn/installation.h"
+#include "suites/harness/worker/behaviours.h"
+#include "suites/harness/worker/judge.h"
+#include "suites/harness/worker/shared_observer.h"
+#include "suites/harness/worker/trial.h"
+
+namespace dnnfuzz {
+namespace {
+
+template <class Wanted>
+Wanted await(Channel& channel) {
+  char bell = 0;
+  if (read(bell_descriptor, &bell, 1) != 1) _exit(0);
+  return std::get<Wanted>(channel.receive().at(0));
+}
+
+void ring() {
+  if (write(bell_descriptor, "!", 1) != 1) _exit(0);
+}
+
+class Server {
+ public:
+  Server(Channel& channel, const Setup& setup)
+      : channel_(channel),
+        observer_(channel),
+        calls_(observer_, setup.is_recording),
+        stream_(setup.recipe),
+        target_(open_target(setup, calls_)) {
+    channel.send(target_->environment());
+  }
+
+  void run(const Job& job) {
+    for (size_t place = 0; place < job.size(); ++place) {
+      channel_.activity().finished.store(place, std::memory_order_relaxed);
+      const int64_t index = job.indexes.empty() ? -1 : job.indexes[place];
+      run_case(job.lines.empty() ? stream_.at(index).subject : parse_case(job.lines[place]), index,
+               job.settings);
+    }
+  }
+
+ private:
+  void run_case(const Case& subject, int64_t index, const ExecuteSettings& settings) {
+    const Environment& environment = target_->environment();
+    const Expectation expectation = expectation_of(subject, environment.version);
+    const Outcome outcome = try_case({*target_, calls_, settings}, subject, expectation);
+    Result result = judge(subject, expectation, outcome, environment);
+    result.index = index;
+    result.line = subject.line();
+    if (!settings.checks_results) result.checks.clear();
+    // A worker's cases come in rising order, so only its first with a behaviour can be the run's.
+    for (std::string& name : index < 0 ? Words{} : behaviours_of(subject, outcome)) {
+      if (seen_.insert(name).second) result.behaviours.push_back(std::move(name));
+    }
+    // Parts of cuDNN load on first use, so a mixed installation may show only now.
+    if (index < 0 || is_finding(result.verdict)) cudnn::check_loaded_parts();
+    channel_.send(result);
+    if (outcome.has_device_fault) {
+      channel_.activity().is_retiring = true;
+      _exit(0);
+    }
+  }
+
+  Channel& channel_;
+  SharedObserver observer_;
+  Calls calls_;
+  CaseStream stream_;
+  std::unique_ptr<Target> target_;
+  std::unordered_set<std::string> seen_;
+};
+
+[[noreturn]] void answer_jobs(Channel& channel) {
+  // Never destroyed: tearing a library down after an error could crash before we have complained.
+  Server& server = *new Server(channel, await<Setup>(channel));
+  while (true) {
+    ring();
+    server.run(await<Job>(channel));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(const Setup& setup, Calls& calls) {
+  return setup.target == "onednn" ? open_onednn(calls, setup.request.tier.value_or(Tier::execute))
+                                  : cudnn::open_cudnn(setup.request, calls);
+}
+
+void serve() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "dnnfuzz-worker");
+  Channel channel(channel_descriptor);
+  try {
+    answer_jobs(channel);
+  } catch (const InputError& error) {
+    channel.send(WorkerError{WorkerError::Kind::input, error.what()});
+  } catch (const EnvironmentError& error) {
+    channel.send(WorkerError{WorkerError::Kind::environment, error.what()});
+  } catch (const std::exception& error) {
+    channel.send(WorkerError{WorkerError::Kind::harness, error.what()});
+  }
+  _exit(0);
+}
+
+}  // namespace dnnfuzz

@@ -1,0 +1,71 @@
+#include "suites/harness/worker/trial.h"
+
+#include "reference/core/op.h"
+#include "reference/core/stopwatch.h"
+#include "suites/harness/execute/execute.h"
+
+namespace dnnfuzz {
+namespace {
+
+void reach(const ExecutionContext& context, Tier tier, Outcome& outcome) {
+  outcome.tier = tier;
+  context.calls.observer().reach(tier);
+}
+
+/// A target without cuDNN's contract is there for its numbers alone, and its planning builds
+/// kernels.
+void check_worth_trying(const ExecutionContext& context, const Case& subject,
+                        const Expectation& expectation) {
+  if (context.target.is_under_contract()) {
+    if (const Rule* rule = expectation.first(Demand::inexpressible))
+      throw Skipped{"the API cannot express the case: " + std::string(rule->id)};
+    return;
+  }
+  if (!expectation.is_legal()) throw Skipped{"the case is illegal, and the contract is cuDNN's"};
+  if (subject.op().oracle() != nullptr) check_budget(context, subject);
+}
+
+void descend(const ExecutionContext& context, const Case& subject, const Expectation& expectation,
+             Outcome& outcome) {
+  const Tier depth = context.target.environment().depth;
+  const auto problem = context.target.open(subject, outcome);
+  problem->describe();
+  outcome.was_refused_in_describing = outcome.refusal.has_value();
+  if (depth < Tier::plan || outcome.defect || !problem->can_plan()) return;
+  reach(context, Tier::plan, outcome);
+  const Stopwatch stopwatch;
+  const std::vector<Plan> plans = problem->plan();
+  outcome.plan_seconds = stopwatch.seconds();
+  if (depth < Tier::execute || plans.empty() || outcome.refusal || outcome.defect) return;
+  // What an illegal case computes is undefined, so it is run only where nothing else can refuse it.
+  if (!expectation.is_legal()) {
+    if (plans.front().is_the_only_call) launch_illegal(context, subject, plans.front(), outcome);
+    return;
+  }
+  check_budget(context, subject);
+  reach(context, Tier::execute, outcome);
+  execute(context, subject, plans, outcome);
+}
+
+}  // namespace
+
+Outcome try_case(const ExecutionContext& context, const Case& subject,
+                 const Expectation& expectation) {
+  Outcome outcome;
+  reach(context, Tier::descriptor, outcome);
+  try {
+    check_worth_trying(context, subject, expectation);
+    descend(context, subject, expectation, outcome);
+  } catch (const Refused& refused) {
+    if (!outcome.refusal) outcome.refusal = refused.refusal;
+  } catch (const Skipped& skipped) {
+    outcome.skipped = skipped.reason;
+  } catch (const DeviceFault& fault) {
+    outcome.defect = fault.defect;
+    outcome.has_device_fault = true;
+  }
+  context.calls.observer().focus("");
+  return outcome;
+}
+
+}  // namespace dnnfuzz

@@ -1,0 +1,73 @@
+#include "suites/selftest/doubles/standin/array.h"
+
+#include "reference/core/tensor.h"
+#include "suites/selftest/doubles/standin/machine.h"
+#include "suites/selftest/doubles/standin/sums.h"
+
+namespace dnnfuzz::standin {
+namespace {
+
+struct BadAddress {
+  CUresult error;
+};
+
+void for_each_element(const View& view, const std::function<void(int64_t, std::byte*)>& visit) {
+  if (const CUresult error = check_view(view); error != CUDA_SUCCESS) throw BadAddress{error};
+  Extents at(view.dims.size());
+  int64_t index = 0;
+  do {
+    int64_t offset = 0;
+    for (size_t axis = 0; axis < at.size(); ++axis) offset += at[axis] * view.strides[axis];
+    visit(index++, view.data + offset * size_of(view.type));
+  } while (advance(at, view.dims));
+}
+
+}  // namespace
+
+int64_t Array::index_under(const Extents& coordinates, const Extents& larger) const {
+  int64_t index = 0;
+  for (size_t axis = 0; axis < dims.size(); ++axis)
+    index = index * dims[axis] + coordinates[axis] / (larger[axis] / dims[axis]);
+  return index;
+}
+
+Array convolved(Convolution convolution) {
+  for (const size_t input : {size_t{0}, size_t{1}}) {
+    if (const CUresult error = check_view(convolution.views.at(input))) throw BadAddress{error};
+  }
+  convolution.uses_tf32 = convolution.uses_tf32 && convolution.views[0].type == ElementType::f32;
+  Array result(convolution.views[2].dims);
+  result.values = sums_of(convolution);
+  return result;
+}
+
+cudnnStatus_t Job::run(const std::function<void()>& work) {
+  if (!can_launch()) return CUDNN_STATUS_EXECUTION_FAILED;
+  try {
+    work();
+  } catch (const BadAddress& bad) {
+    machine().sticky = bad.error;
+  }
+  return CUDNN_STATUS_SUCCESS;
+}
+
+Array Job::read(const View& view) {
+  Array array(view.dims);
+  for_each_element(view, [&](int64_t index, std::byte* element) {
+    array[index] = load_element(view.type, element);
+  });
+  return array;
+}
+
+void Job::write(const View& view, const Array& array, double alpha, double beta) {
+  const bool is_spoiled = outputs_++ == spoiled_output() && fault == Fault::wrong_element;
+  for_each_element(view, [&](int64_t index, std::byte* element) {
+    double value = round(alpha * array[index]);
+    if (beta != 0) value = round(value + round(beta * load_element(view.type, element)));
+    if (is_spoiled && index == array.size() / 2)
+      value += is_integer(view.type) ? 1 : (1 + std::abs(value)) / 8;
+    store_element(view.type, element, value);
+  });
+}
+
+}  // namespace dnnfuzz::standin

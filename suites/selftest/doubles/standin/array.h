@@ -1,0 +1,51 @@
+// Tensors as the stand-in's layers compute on them: whole, in row-major order.
+#pragma once
+
+#include <functional>
+
+#include "suites/selftest/doubles/standin/kernel.h"
+
+namespace dnnfuzz::standin {
+
+struct Array {
+  Extents dims;
+  std::vector<double> values;
+
+  explicit Array(Extents sizes = {}, double fill = 0)
+      : dims(std::move(sizes)), values(to_size(product(dims)), fill) {}
+
+  [[nodiscard]] int64_t size() const { return std::ssize(values); }
+  double& operator[](int64_t index) { return values[to_size(index)]; }
+  double operator[](int64_t index) const { return values[to_size(index)]; }
+  /// The index here of an element of a larger array, each of whose sizes is a multiple of ours.
+  [[nodiscard]] int64_t index_under(const Extents& coordinates, const Extents& larger) const;
+};
+
+/// A forward convolution's sums, for an epilogue to go on from. Only within Job::run.
+Array convolved(Convolution convolution);
+
+/// Rounds to the type that a kernel works in, so that the stand-in's results have honest errors.
+struct Rounder {
+  bool is_single = true;
+  double operator()(double value) const { return is_single ? static_cast<float>(value) : value; }
+};
+
+/// One launch of a layer. It checks every tensor against the device's memory, and plants faults.
+class Job {
+ public:
+  Job(Fault planted, ElementType type) : fault(planted), round{type != ElementType::f64} {}
+
+  /// As a launch would, it reports a bad address only through the device's state.
+  static cudnnStatus_t run(const std::function<void()>& work);
+
+  [[nodiscard]] static Array read(const View& view);
+  void write(const View& view, const Array& array, double alpha = 1, double beta = 0);
+
+  Fault fault;
+  Rounder round;
+
+ private:
+  int outputs_ = 0;
+};
+
+}  // namespace dnnfuzz::standin

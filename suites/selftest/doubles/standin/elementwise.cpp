@@ -1,0 +1,128 @@
+// Pointwise functions and reductions.
+#include <cmath>
+#include <numbers>
+#include <stdexcept>
+
+#include "reference/core/tensor.h"
+#include "suites/selftest/doubles/standin/layers.h"
+
+namespace dnnfuzz::standin {
+namespace {
+
+/// In f32 throughout, as the fusion engines compute.
+float unary(cudnnPointwiseMode_t mode, float x) {
+  switch (mode) {
+    case CUDNN_POINTWISE_ABS: return std::abs(x);
+    case CUDNN_POINTWISE_NEG: return -x;
+    case CUDNN_POINTWISE_CEIL: return std::ceil(x);
+    case CUDNN_POINTWISE_FLOOR: return std::floor(x);
+    case CUDNN_POINTWISE_EXP: return std::exp2(x * std::numbers::log2e_v<float>);
+    case CUDNN_POINTWISE_LOG: return std::log2(x) * std::numbers::ln2_v<float>;
+    case CUDNN_POINTWISE_SQRT: return std::sqrt(x);
+    case CUDNN_POINTWISE_RSQRT: return 1 / std::sqrt(x);
+    case CUDNN_POINTWISE_RECIPROCAL: return 1 / x;
+    case CUDNN_POINTWISE_SIN: return std::sin(x);
+    case CUDNN_POINTWISE_COS: return std::cos(x);
+    case CUDNN_POINTWISE_ERF: return std::erf(x);
+
+    case CUDNN_POINTWISE_TANH_FWD: return std::tanh(x);
+    case CUDNN_POINTWISE_SIGMOID_FWD: return std::tanh(x / 2) / 2 + 0.5F;
+    case CUDNN_POINTWISE_ELU_FWD: return x > 0 ? x : std::exp(x) - 1;
+    case CUDNN_POINTWISE_GELU_FWD: return x * std::erfc(-x / std::numbers::sqrt2_v<float>) / 2;
+    case CUDNN_POINTWISE_GELU_APPROX_TANH_FWD:
+      return x / 2 * (1 + std::tanh(x * (0.7978845608F + 0.0356774081F * x * x)));
+    case CUDNN_POINTWISE_SOFTPLUS_FWD: return std::log(1 + std::exp(x));
+    case CUDNN_POINTWISE_SWISH_FWD: return x / (1 + std::exp(-x));
+    default:
+      throw std::invalid_argument("the stand-in has no pointwise mode " + std::to_string(mode));
+  }
+}
+
+double starting_value(cudnnReduceTensorOp_t mode) {
+  return mode == CUDNN_REDUCE_TENSOR_MUL || mode == CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS ? 1 : 0;
+}
+
+double fold(const Job& job, cudnnReduceTensorOp_t mode, double so_far, double x, bool keeps_nan) {
+  switch (mode) {
+    case CUDNN_REDUCE_TENSOR_MUL: return so_far * x;
+    case CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS: return x == 0 ? so_far : so_far * x;
+    case CUDNN_REDUCE_TENSOR_MIN: return -maximum(job, -so_far, -x, keeps_nan);
+    case CUDNN_REDUCE_TENSOR_MAX: return maximum(job, so_far, x, keeps_nan);
+    case CUDNN_REDUCE_TENSOR_AMAX: return maximum(job, so_far, std::abs(x), keeps_nan);
+    case CUDNN_REDUCE_TENSOR_NORM1: return so_far + std::abs(x);
+    case CUDNN_REDUCE_TENSOR_NORM2: return so_far + job.round(x * x);
+    default: return so_far + x;
+  }
+}
+
+}  // namespace
+
+double maximum(const Job& job, double left, double right, bool keeps_nan) {
+  return keeps_nan && job.fault != Fault::drops_nan && (std::isnan(left) || std::isnan(right))
+             ? std::nan("")
+             : std::fmax(left, right);
+}
+
+double point(cudnnPointwiseMode_t mode, std::span<const double> inputs) {
+  const double x = inputs.front();
+  const double b = inputs[std::min<size_t>(1, inputs.size() - 1)];
+  switch (mode) {
+    case CUDNN_POINTWISE_IDENTITY: return x;
+    case CUDNN_POINTWISE_RELU_FWD: return x < 0 ? 0 : x;
+    case CUDNN_POINTWISE_ADD: return x + b;
+    case CUDNN_POINTWISE_SUB: return x - b;
+    case CUDNN_POINTWISE_MUL: return x * b;
+    case CUDNN_POINTWISE_DIV: return x * static_cast<float>(1 / b);
+    case CUDNN_POINTWISE_MIN: return std::fmin(x, b);
+    case CUDNN_POINTWISE_MAX: return std::fmax(x, b);
+    case CUDNN_POINTWISE_ADD_SQUARE: return x + b * b;
+    case CUDNN_POINTWISE_CMP_LT: return x < b ? 1 : 0;
+    case CUDNN_POINTWISE_CMP_GT: return x > b ? 1 : 0;
+    case CUDNN_POINTWISE_CMP_GE: return x >= b ? 1 : 0;
+    case CUDNN_POINTWISE_LOGICAL_AND: return x != 0 && b != 0 ? 1 : 0;
+    case CUDNN_POINTWISE_BINARY_SELECT: return inputs[2] != 0 ? x : b;
+    default: return unary(mode, static_cast<float>(x));
+  }
+}
+
+Array map(const Job& job, const Extents& dims, const std::vector<const Array*>& inputs,
+          const std::function<double(std::span<const double>)>& function) {
+  Array result(dims);
+  Extents at(dims.size());
+  std::vector<double> arguments(inputs.size());
+  for (int64_t index = 0; index < result.size(); ++index, advance(at, dims)) {
+    for (size_t place = 0; place < inputs.size(); ++place) {
+      const Array& input = *inputs[place];
+      arguments[place] = input[input.size() == result.size() ? index : input.index_under(at, dims)];
+    }
+    result[index] = job.round(function(arguments));
+  }
+  return result;
+}
+
+Array reduce(const Job& job, cudnnReduceTensorOp_t mode, const Array& x, const Extents& dims,
+             bool keeps_nan, Array* places) {
+  const bool picks = mode == CUDNN_REDUCE_TENSOR_MIN || mode == CUDNN_REDUCE_TENSOR_MAX;
+  Array result(dims, starting_value(mode));
+  Array counts(dims);
+  Extents at(dims.size());
+  for (int64_t index = 0; index < x.size(); ++index, advance(at, x.dims)) {
+    const int64_t target = result.index_under(at, x.dims);
+    const double before = result[target];
+    result[target] = picks && counts[target] == 0
+                         ? x[index]
+                         : job.round(fold(job, mode, before, x[index], keeps_nan));
+    // The last of equal extremes, as nothing promises the first.
+    const double candidate = mode == CUDNN_REDUCE_TENSOR_AMAX ? std::abs(x[index]) : x[index];
+    if (places != nullptr && result[target] == candidate) (*places)[target] = counts[target];
+    ++counts[target];
+  }
+  for (int64_t index = 0; index < result.size(); ++index) {
+    if (mode == CUDNN_REDUCE_TENSOR_AVG) result[index] *= job.round(1 / counts[index]);
+    if (mode == CUDNN_REDUCE_TENSOR_NORM2) result[index] = std::sqrt(result[index]);
+    result[index] = job.round(result[index]);
+  }
+  return result;
+}
+
+}  // namespace dnnfuzz::standin

@@ -1,0 +1,168 @@
+// Runs on the real cuDNN 9.19 and the real oneDNN.
+#include "reports/store/database.h"
+#include "suites/selftest/end_to_end/driving_test.h"
+
+namespace dnnfuzz {
+namespace {
+
+using Campaign = Driving;
+
+Json finding_with(const Json& summary, const std::string& signature) {
+  for (const Json& finding : summary.at("findings")) {
+    if (finding.at("signature") == signature) return finding;
+  }
+  ADD_FAILURE() << "no finding " << signature << " in " << summary.at("findings").dump(1);
+  return {};
+}
+
+int64_t query(const std::filesystem::path& run, const char* sql) {
+  const Database database(run / "run.db", false);
+  Statement statement = database.prepare(sql);
+  statement.step();
+  return statement.integer(0);
+}
+
+TEST_F(Campaign, FindsThePlannersCrashAndShrinksItToOneElement) {
+  const Answer answer = dnnfuzz(
+      "run --cudnn $CUDNN --gpu h100 --op conv.dgrad --sizes extreme --seed 1 --cases 2500 "
+      "--triage-time 2m --timeout 1s --fail-on any --out run");
+  ASSERT_EQ(answer.code, 1) << answer.errors;
+  const Json crash = finding_with(
+      summary(), "crash conv.dgrad graph cudnnBackendGetAttribute(ENGINEHEUR_RESULTS) SIGFPE");
+  EXPECT_THAT(crash.at("case").get<std::string>(),
+              testing::MatchesRegex(
+                  "conv.dgrad api=graph type=f16 stride=[0-9x]+ dilation=[0-9x]+ heuristic=a"));
+  EXPECT_EQ(crash.at("reproduced"), true);
+  const std::string repro = "run/" + crash.at("repro").get<std::string>();
+  EXPECT_LT(std::ranges::count(read(repro), '\n'), 120);
+  EXPECT_EQ(run_repro(repro).code, 128 + SIGFPE);
+  EXPECT_THAT(answer.out, HasSubstr(crash.at("replay").get<std::string>()));
+  EXPECT_THAT(shell(crash.at("replay").get<std::string>() + " --json").out,
+              HasSubstr(crash.at("signature").get<std::string>()));
+  EXPECT_EQ(query(folder / "run", "SELECT count(*) FROM results"), 2500);
+}
+
+TEST_F(Campaign, FindsTheWrongOutputShape) {
+  ASSERT_EQ(dnnfuzz("run --cudnn $CUDNN --tier descriptor --op 'conv.*' --seed 1 --cases 30000 "
+                    "--fail-on never --out run")
+                .code,
+            0);
+  const Json shape = finding_with(
+      summary(), "wrong-shape legacy cudnnGetConvolutionNdForwardOutputDim output dims");
+  EXPECT_EQ(run_repro("run/" + shape.at("repro").get<std::string>()).code, 1);
+  EXPECT_EQ(summary().at("verdicts").at("harness-error"), 0);
+}
+
+TEST_F(Campaign, EveryProfilePlansEveryDirection) {
+  for (const std::string gpu : {"t4", "a100", "l4", "rtx4090", "h100", "b200"}) {
+    const Answer answer = shell(
+        "printf 'conv.%s type=f16 layout=nhwc n=2 c=8 k=16 in=14x14 filter=3\\n' fwd dgrad wgrad | "
+        "$DNNFUZZ replay --cudnn $CUDNN --json --gpu " +
+        gpu + " -");
+    ASSERT_EQ(answer.code, 0) << gpu << answer.errors;
+    for (const std::string& line : split(trim(answer.out), '\n')) {
+      EXPECT_EQ(Json::parse(line).at("verdict"), "pass") << gpu;
+      EXPECT_GT(Json::parse(line).at("engines_planned"), 5) << gpu;
+    }
+  }
+}
+
+TEST_F(Campaign, ARefusalNeverGivesAnEarlierCasesReason) {
+  const Answer answer = shell(R"(
+      $DNNFUZZ generate --op 'pool.*,conv.fwd' --seed 1 --cases 1500 | grep api=legacy >legacy.txt
+      sed 's/^/conv.fwd c=8 k=8 heuristic=a\n/' legacy.txt |
+        $DNNFUZZ replay --cudnn $CUDNN --json - | grep api=legacy | grep -o "detail.*engines_planned" >after
+      $DNNFUZZ replay --cudnn $CUDNN --json legacy.txt | grep -o "detail.*engines_planned" >alone)");
+  EXPECT_THAT(read("alone"), HasSubstr("dimA[i]")) << answer.errors;
+  EXPECT_EQ(read("after"), read("alone"));
+}
+
+TEST_F(Campaign, AnEmptyTensorIsRefusedByName) {
+  const Json result =
+      Json::parse(dnnfuzz("replay --cudnn $CUDNN --json 'tensor api=legacy dims=10x288x0x0'").out);
+  EXPECT_EQ(result.at("verdict"), "refused");
+  EXPECT_EQ(result.at("status"), "CUDNN_STATUS_BAD_PARAM");
+  EXPECT_EQ(result.at("call"), "cudnnSetTensorNdDescriptorEx");
+  EXPECT_EQ(result.at("tier"), "descriptor");
+}
+
+TEST_F(Campaign, AnOutputTooLargeToDescribeIsStillAskedFor) {
+  const Answer answer =
+      dnnfuzz("replay --cudnn $CUDNN 'conv.fwd api=legacy in=3x1 pad=2147483647x0'");
+  EXPECT_THAT(answer.out, HasSubstr("output dims 1x1x1x1 where 1x1x4294967297x1 is due"));
+}
+
+TEST_F(Campaign, MinimizePrintsTheCaseLast) {
+  const Answer answer = dnnfuzz(
+      "minimize --cudnn $CUDNN --out small 'conv.fwd api=legacy type=f16 n=7 c=3 in=9x9 "
+      "dilation=0x1 unchecked=1'");
+  EXPECT_EQ(answer.code, 1);
+  EXPECT_THAT(answer.out,
+              testing::EndsWith("\nconv.fwd api=legacy type=f32 dilation=0x0 unchecked=1\n"));
+}
+
+TEST_F(Campaign, OnednnRaisesNoAlarmOnOrdinarySizes) {
+  const Answer answer = dnnfuzz(
+      "run --target onednn --op 'conv.*' --sizes tiny,small --seed 1 --cases 1500 --out run");
+  EXPECT_EQ(answer.code, 0) << answer.out;
+  EXPECT_GT(summary().at("verdicts").at("pass"), 1000);
+  EXPECT_GT(
+      query(folder / "run",
+            "SELECT count(*) FROM results WHERE run_nanoseconds > 0 AND plan_microseconds > 0"),
+      1000);
+}
+
+TEST_F(Campaign, WorkThatOnlyANaiveKernelDoesIsBudgetedAndNoHang) {
+  const Answer answer = dnnfuzz(
+      "replay --target onednn 'conv.dgrad in=131071 filter=65536 stride=33554431 dilation=2'");
+  EXPECT_THAT(answer.out, HasSubstr("over the work budget"));
+}
+
+TEST_F(Campaign, CtrlCKeepsEverythingSoFarAndLeavesNoWorker) {
+  const Answer answer = shell(R"(
+      $DNNFUZZ run --target onednn --sizes tiny --seed 1 --time 1h --out run 2>progress &
+      until grep -q 'cases,' progress; do sleep 0.2; done
+      workers=$(cat /proc/$!/task/*/children); kill -INT $!; wait $!; code=$?
+      [ -n "$workers" ] && ! kill -0 $workers && exit $code)");
+  EXPECT_EQ(answer.code, 130);
+  EXPECT_EQ(summary().at("ending"), "interrupted");
+  EXPECT_GT(summary().at("cases"), 0);
+  EXPECT_EQ(summary().at("cases"), query(folder / "run", "SELECT count(*) FROM cases"));
+}
+
+TEST_F(Campaign, BenchGivesGoogleBenchmarksJsonAndStoresTimings) {
+  for (const std::string target : {"--target onednn", "--cudnn $STANDIN"}) {
+    const Answer answer = shell(
+        "rm -rf run; printf 'conv.fwd c=%s k=8 in=8x8 filter=3\\n' 8 16 8 >step.txt; $DNNFUZZ "
+        "bench step.txt --json --repetitions 2 --out run " +
+        target);
+    ASSERT_EQ(answer.code, 0) << answer.errors;
+    const Json document = Json::parse(answer.out);
+    const Json& first = document.at("benchmarks").at(0);
+    EXPECT_THAT(first.at("name").get<std::string>(), HasSubstr("c=8 k=8 in=8x8 filter=3x3/choice"));
+    EXPECT_EQ(first.at("count_in_step"), 2);
+    // Two operations for each of 8 * 8 * 36 * 9 terms; the time is in microseconds.
+    EXPECT_NEAR(
+        first.at("flops_per_second").get<double>() * first.at("real_time").get<double>() / 1e6,
+        41472, 1);
+    EXPECT_GT(document.at("context").at("step_seconds_best"), 0);
+    EXPECT_GE(query(folder / "run", "SELECT count(*) FROM timings WHERE seconds > 0"), 80);
+  }
+}
+
+TEST_F(Campaign, TheBundleRunsGpuCheckFromAnotherFolder) {
+  const Answer answer = shell(R"(
+      DNNFUZZ_BUILT=$DNNFUZZ $SOURCE/ci/bundle bundle.tar.xz && mkdir 'else where' && tar -xf bundle.tar.xz -C 'else where' &&
+      cd 'else where' && ldd dnnfuzz/bin/dnnfuzz | grep 'libdnnl.*else where' && ! find . -iname '*cud*' -not -name '*.md' | grep . &&
+      DNNFUZZ_REHEARSAL=1 dnnfuzz/ci/gpu-check ../check --cudnn $STANDIN --work 2e7)");
+  // The campaigns may meet the real library's own descriptor faults, which is exit 1.
+  EXPECT_LE(answer.code, 1) << answer.errors;
+  EXPECT_THAT(read("check/steps.txt"),
+              AllOf(HasSubstr("conformance-0: exit 0"), HasSubstr("timings: exit 0")));
+  EXPECT_GT(summary("check/fenced").at("tested").at("execute"), 0);
+  EXPECT_THAT(read("check/api.log"), HasSubstr("cudnnSetConvolutionNdDescriptor"));
+  EXPECT_EQ(dnnfuzz("replay --cudnn $CUDNN --gpu check/profile.json conv.fwd").code, 0);
+}
+
+}  // namespace
+}  // namespace dnnfuzz

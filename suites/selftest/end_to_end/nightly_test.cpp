@@ -1,0 +1,166 @@
+// Nights on the stand-in, and on the real cuDNN without a GPU.
+#include "suites/selftest/end_to_end/driving_test.h"
+
+namespace dnnfuzz {
+namespace {
+
+using testing::AllOf;
+
+constexpr const char* planted = "DNNFUZZ_STANDIN_FAULT=wrong_sum,legacy:1";
+
+class Nightly : public Driving {
+ protected:
+  Nightly() { write_file(folder / "timed.txt", "conv.fwd api=legacy c=1 k=8 in=8x8\n"); }
+
+  static std::string command(const std::string& options = "",
+                             const std::string& length = "--cases 60") {
+    return " $DNNFUZZ nightly --cudnn $STANDIN --out box --op conv.fwd --sizes tiny --fixed-cases "
+           "30 --seed 1 "
+           "--conformance 'ops.batchnorm.train.legacy.spatial' --timings timed.txt " +
+           length + " " + options;
+  }
+  [[nodiscard]] Json record() const { return Json::parse(read("box/nights.json")); }
+  [[nodiscard]] Json tonight() const { return record().at("nights").back(); }
+  [[nodiscard]] std::string steps() const {
+    Words states;
+    for (const Json& step : Json(tonight().at("steps")))
+      states.push_back(step.at("name").get<std::string>() + " " +
+                       step.at("state").get<std::string>());
+    return join(states, ", ");
+  }
+  [[nodiscard]] Json sighting(const std::string& start) const {
+    for (const Json& each : Json(record().at("findings"))) {
+      if (each.at("signature").get<std::string>().starts_with(start)) return each;
+    }
+    ADD_FAILURE() << "no " << start << " in " << record().dump(1);
+    return {};
+  }
+};
+
+TEST_F(Nightly, AFaultFailsUntilItIsAcceptedAndItsNightsAreOnThePage) {
+  const Answer first = shell(command("--steer"));
+  ASSERT_EQ(first.code, 0) << first.out << first.errors;
+  EXPECT_EQ(steps(),
+            "doctor passed, conformance passed, replay passed, campaign passed, timings passed, "
+            "diff left out");
+  EXPECT_NE(read("box/corpus.txt"), "");
+
+  EXPECT_EQ(shell(planted + command("--steer")).code, 1);
+  const Json second = tonight().at("name");
+  EXPECT_THAT(read("box/latest/junit.xml"),
+              AllOf(HasSubstr("<failure"), HasSubstr("first seen tonight")));
+  EXPECT_THAT(read("box/latest/campaign/summary.json"), HasSubstr("--corpus box/corpus.txt"));
+  EXPECT_EQ(shell(planted + command()).code, 1);
+  EXPECT_THAT(read("box/latest/replay.txt"),
+              HasSubstr(sighting("wrong-value").at("cases").at(0).get<std::string>()));
+
+  ASSERT_EQ(shell("for step in replay campaign; do $DNNFUZZ accept box/latest/$step all --known "
+                  "team.toml --reason filed; done")
+                .code,
+            0);
+  const Answer accepted = shell(planted + command("--known team.toml"));
+  EXPECT_EQ(accepted.code, 0) << accepted.out << accepted.errors;
+  const Json fourth = tonight().at("name");
+
+  EXPECT_EQ(shell(command("--known team.toml")).code, 0);
+  EXPECT_THAT(steps(), HasSubstr("diff passed"));
+  EXPECT_EQ(sighting("wrong-value").at("first_seen"), second);
+  EXPECT_EQ(sighting("wrong-value").at("last_seen"), fourth);
+  EXPECT_EQ(sighting("wrong-value").at("nights"), 3);
+  EXPECT_THAT(
+      read("box/report.html"),
+      AllOf(HasSubstr("<title>Passed"), HasSubstr("not seen tonight"), HasSubstr("class=\"trend\""),
+            HasSubstr("last good night"), HasSubstr("no longer match")));
+}
+
+TEST_F(Nightly, CanFailOnlyOnAFindingsFirstNight) {
+  EXPECT_EQ(shell(planted + command("--fail-on unseen")).code, 1);
+  EXPECT_EQ(shell(planted + command("--fail-on unseen")).code, 0);
+  EXPECT_FALSE(std::filesystem::exists(folder / "box/corpus.txt"));
+}
+
+TEST_F(Nightly, AFailedNamedCaseIsShrunkAndFailsTheNight) {
+  EXPECT_EQ(shell("DNNFUZZ_STANDIN_FAULT=biased_variance" + command()).code, 1);
+  EXPECT_THAT(steps(), HasSubstr("conformance failed"));
+  EXPECT_EQ(sighting("wrong-value batchnorm.train").at("nights"), 1);
+}
+
+TEST_F(Nightly, AGpuThatIsGoneIsExit3AndTheOldPageIsReplaced) {
+  const std::string two = "DNNFUZZ_STANDIN_GPUS=big,big CUDA_VISIBLE_DEVICES=";
+  ASSERT_EQ(shell(two + "0,1" + command()).code, 0);
+  const Answer fewer = shell(two + "0" + command());
+  EXPECT_EQ(fewer.code, 3);
+  EXPECT_THAT(fewer.errors, HasSubstr("a GPU is gone: it tested 1 and not 2"));
+  EXPECT_EQ(shell(two + "0" + command("--gpus 1")).code, 0);
+  EXPECT_EQ(shell(two + command()).code, 3);
+  EXPECT_THAT(steps(), testing::StartsWith("doctor broken, conformance left out"));
+  EXPECT_THAT(read("box/report.html"), HasSubstr("<title>Incomplete"));
+  EXPECT_THAT(read("box/latest/junit.xml"), HasSubstr("<error"));
+  EXPECT_EQ(shell("DNNFUZZ_STANDIN_LOST=$PWD/lost DNNFUZZ_STANDIN_FAULT=lost_gpu" + command()).code,
+            3);
+}
+
+TEST_F(Nightly, PrunesOnlyItsOwnNightsAndKeepsTheLastGoodOne) {
+  ASSERT_EQ(shell(command() + "&& mkdir box/nights/20000101-000000 && touch box/notes.txt").code,
+            0);
+  const std::string good = tonight().at("name");
+  for (int night = 0; night < 3; ++night)
+    ASSERT_EQ(dnnfuzz("nightly --cudnn $CUDNN --out box --keep 1").code, 3);
+  EXPECT_EQ(shell("ls box/nights box/notes.txt | xargs").out,
+            "box/notes.txt box/nights: 20000101-000000 " + good + " " +
+                tonight().at("name").get<std::string>() + "\n");
+  EXPECT_EQ(record().at("nights").size(), 4);
+}
+
+TEST_F(Nightly, ASecondOneIsRefusedAndATermEndsTheFirstInOrder) {
+  const Answer answer = shell(command("", "--time 1h") + R"( >/dev/null &
+      until [[ -e box/latest/campaign/run.db ]]; do kill -0 $! || exit; sleep 0.05; done
+      )" + command() + "; echo $?; kill -TERM $!; wait $!; echo $?");
+  EXPECT_EQ(answer.out, "2\n130\n") << answer.errors;
+  EXPECT_EQ(tonight().at("verdict"), "incomplete");
+  EXPECT_EQ(summary("box/latest/campaign").at("ending"), "interrupted");
+}
+
+TEST_F(Nightly, AForeignFolderADamagedRecordOrABadOptionChangesNothing) {
+  EXPECT_EQ(shell(command("--time soon")).code, 2);
+  EXPECT_EQ(shell(command("--gpu a100")).code, 2);
+  EXPECT_FALSE(std::filesystem::exists(folder / "box"));
+  EXPECT_EQ(shell("mkdir box; touch box/mine;" + command()).code, 2);
+  for (
+      const std::string text :
+      {"{", R"({"format": 2})",
+       R"({"format": 1, "findings": [], "nights": [{"name": "..", "verdict": "", "cause": "", "tested": "", "gpus": 0,
+          "cases": 0, "behaviours": 0, "failures": 0, "known": 0, "timed_seconds": 0, "steps": []}]})"}) {
+    write_file(folder / "box/nights.json", text);
+    const Answer answer = shell(command("--keep 1"));
+    EXPECT_EQ(answer.code, 2);
+    EXPECT_THAT(answer.errors, HasSubstr("box/nights.json: "));
+    EXPECT_EQ(read("box/nights.json"), text);
+  }
+  EXPECT_EQ(shell("ls box | xargs").out, "mine nights.json\n");
+}
+
+TEST_F(Nightly, WithoutAGpuItPlansAndSeesWhatAnotherBuildHasLost) {
+  write_file(folder / "own.txt", "conv.fwd type=f16 layout=nhwc n=2 c=8 k=16 in=14x14 filter=3\n");
+  const std::string night =
+      " $SOURCE/ci/nightly --no-gpu --out box --op conv.fwd --sizes tiny --seed 1 --cases 30 "
+      "--fixed-cases 30 --conformance 'failures.small_image.*' --corpus own.txt --cudnn $CUDNN";
+  const Answer first = shell(night);
+  ASSERT_EQ(first.code, 0) << first.out << first.errors;
+  EXPECT_THAT(first.out, AllOf(HasSubstr("planning for the h100 profile"),
+                               HasSubstr("timings: there is no GPU to time")));
+  // As if that night's build had asked for a far smaller workspace.
+  ASSERT_EQ(shell(R"sh(python3 -c "
+import sqlite3
+with sqlite3.connect('box/latest/replay/run.db') as store:
+    store.execute('UPDATE cases SET workspace_bytes = -(1 << 30) WHERE id = 0')")sh")
+                .code,
+            0);
+  const Answer second = shell(night);
+  EXPECT_EQ(second.code, 1) << second.out << second.errors;
+  EXPECT_THAT(steps(), HasSubstr("campaign passed, timings left out, diff failed"));
+  EXPECT_THAT(second.out, HasSubstr("workspace-growth conv.fwd"));
+}
+
+}  // namespace
+}  // namespace dnnfuzz

@@ -1,0 +1,138 @@
+// Every op on the stand-in: a planted wrong result is caught, and an honest one is not.
+#include <fmt/core.h>
+
+#include "reference/ops/parse.h"
+#include "reference/ops/table.h"
+#include "suites/conformance/named_case.h"
+#include "suites/cudnn/driver_library.h"
+#include "suites/selftest/end_to_end/driving_test.h"
+
+namespace dnnfuzz {
+namespace {
+
+/// The real library behind the stand-in offers most graph engines only with the driver library.
+class EveryOp : public Driving {
+ protected:
+  void SetUp() override {
+    if (!cudnn::spare_driver_folder()) GTEST_SKIP() << "ci/get-driver-library has not run";
+  }
+
+  [[nodiscard]] Answer on_stand_in(const std::string& fault, const std::string& command,
+                                   const std::string& more = "") const {
+    return shell(fmt::format(
+        "DNNFUZZ_DRIVER_LIBRARY= DNNFUZZ_STANDIN_FAULT={} {} $DNNFUZZ {} --cudnn $STANDIN", fault,
+        more, command));
+  }
+
+  /// The verdicts of those cases of the `ops` suite that have more outputs than that.
+  void expect_verdicts(const std::string& fault, int64_t output, const std::string& verdict) const {
+    Words lines;
+    for (const conformance::NamedCase& named : conformance::named_cases()) {
+      const Case subject = parse_case(named.line);
+      if (named.suite == "ops" &&
+          std::ranges::count(subject.op().tensors(subject), Role::output, &Tensor::role) > output)
+        lines.push_back(named.line);
+    }
+    write_file(folder / "cases.txt", join(lines, "\n"));
+    const Answer answer = on_stand_in(fault, "replay --json cases.txt",
+                                      fmt::format("DNNFUZZ_STANDIN_OUTPUT={}", output));
+    const Words results = split(trim(answer.out), '\n');
+    ASSERT_EQ(results.size(), lines.size()) << answer.errors;
+    for (const std::string& result : results)
+      EXPECT_EQ(Json::parse(result).at("verdict"), verdict)
+          << "output " << output << ": " << result;
+  }
+};
+
+TEST_F(EveryOp, AWrongElementInAnyOutputIsCaught) {
+  expect_verdicts("none", 0, "pass");
+  for (int64_t output = 0; output < 5; ++output)
+    expect_verdicts("wrong_element", output, "wrong-value");
+}
+
+TEST_F(EveryOp, NoneRaisesAFalseAlarm) {
+  const char* wanted = std::getenv("DNNFUZZ_TEST_CASES");
+  const int64_t cases = wanted == nullptr ? 150 : std::stoll(wanted);
+  for (const Op* op : all_ops()) {
+    if (op->oracle() == nullptr) continue;
+    const Answer answer = on_stand_in(
+        "none", fmt::format("run --op {0} --sizes tiny,small --seed 1 --cases {1} --out {0}",
+                            op->name(), cases));
+    const Json run = summary(op->name());
+    // What the real library behind it does wrong is among the known issues.
+    EXPECT_EQ(answer.code, 0) << answer.out << answer.errors;
+    // The real library's heuristics have a crash that depends on what the process did before.
+    for (const Json& doubtful : run.at("unconfirmed"))
+      EXPECT_THAT(doubtful.at("signature").get<std::string>(), HasSubstr("ENGINEHEUR"))
+          << answer.out;
+    EXPECT_THAT(answer.out, Not(HasSubstr("oneDNN and the oracle disagree")));
+    EXPECT_GT(run.at("verdicts").at("pass"), cases / 2) << op->name();
+  }
+}
+
+struct Plant {
+  std::string fault;
+  std::string op;
+  std::string minimum;
+};
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for this name
+void PrintTo(const Plant& plant, std::ostream* out) { *out << plant.fault; }
+
+class PlantedInOp : public EveryOp, public testing::WithParamInterface<Plant> {};
+
+TEST_P(PlantedInOp, IsFoundShrunkAndReproduced) {
+  const Plant& plant = GetParam();
+  const Answer answer = on_stand_in(
+      plant.fault,
+      fmt::format(
+          "run --op {} --sizes tiny --seed 1 --cases 400 --jobs 1 --triage-time 10m --out run",
+          plant.op));
+  std::vector<Json> findings;
+  std::ranges::copy_if(Json(summary().at("findings")), std::back_inserter(findings),
+                       [](const Json& finding) { return finding.at("verdict") == "wrong-value"; });
+  ASSERT_EQ(findings.size(), 1) << answer.out << answer.errors;
+  EXPECT_THAT(findings.front().at("case").get<std::string>(), testing::MatchesRegex(plant.minimum));
+  const std::string repro = "run/" + findings.front().at("repro").get<std::string>();
+  EXPECT_EQ(run_repro(repro, "DNNFUZZ_STANDIN_FAULT=" + plant.fault).code, 1) << read(repro);
+  EXPECT_EQ(run_repro(repro).out, "no fault\n") << read(repro);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Fault, PlantedInOp,
+    testing::Values(
+        Plant{"wrong_element", "softmax.fwd", "softmax.fwd api=legacy type=f32 engine=only"},
+        Plant{"biased_variance,legacy", "batchnorm.train",
+              "batchnorm.train api=legacy type=f32 [nc]=2 running=1 engine=only"},
+        Plant{"mirrored_window", "lrn.bwd", "lrn.bwd api=legacy type=f32 c=2 window=2 engine=only"},
+        Plant{"counts_padding,legacy", "pool.fwd",
+              "pool.fwd api=legacy type=f32 window=1x2 pad=0x1 mode=avg engine=only"},
+        Plant{"drops_nan", "activation.fwd",
+              "activation.fwd api=legacy type=f32 .*nan=1 data=special .*"},
+        Plant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"}),
+    [](const testing::TestParamInfo<Plant>& each) { return split(each.param.fault, ',').front(); });
+
+using LegacyCall = Driving;
+
+TEST_F(LegacyCall, AnIllegalCaseIsLaunchedWhereOnlyTheCallCanRefuseIt) {
+  const std::string line = "--json 'softmax.fwd c=3 y.dims=1x4x1x1'";
+  const Json launched = Json::parse(dnnfuzz("replay --cudnn $STANDIN " + line).out);
+  EXPECT_EQ(launched.at("verdict"), "refused");
+  EXPECT_EQ(launched.at("call"), "cudnnSoftmaxForward");
+  EXPECT_EQ(Json::parse(dnnfuzz("replay --cudnn $STANDIN --tier plan " + line).out).at("verdict"),
+            "inconclusive");
+}
+
+TEST_F(LegacyCall, ALargeTensorIsCheckedAtSamples) {
+  const std::string command =
+      "$DNNFUZZ replay --cudnn $STANDIN --memory 1G --work 1e9 'transform type=f16 "
+      "dims=3x3x1000x1000 y.layout=nhwc'";
+  EXPECT_THAT(shell(command).out, testing::StartsWith("pass"));
+  EXPECT_THAT(shell("$DNNFUZZ replay --cudnn $STANDIN --memory 1G --work 1e9 'softmax.fwd type=f16 "
+                    "n=9 c=10 in=320x320'")
+                  .out,
+              testing::StartsWith("pass"));
+}
+
+}  // namespace
+}  // namespace dnnfuzz

@@ -1,0 +1,102 @@
+#include "suites/tools/cli/campaign_options.h"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "reference/core/errors.h"
+#include "suites/harness/process/processors.h"
+#include "suites/tools/cli/interrupt.h"
+
+namespace dnnfuzz::cli {
+namespace {
+
+constexpr double default_seconds = 60;
+constexpr int64_t most_default_jobs = 8;
+
+/// Two workers on one GPU would disturb each other's timings and memory.
+int64_t default_jobs(const Options& options, const Environment& environment, int64_t devices) {
+  const bool has_gpus =
+      !environment.device_id.empty() || (environment.is_gpu_live && environment.target == "cudnn");
+  return has_gpus || options.memory_pressure ? devices
+                                             : std::min(usable_processors(), most_default_jobs);
+}
+
+/// A run has one environment, so it takes the GPUs that are of the first one's model.
+Extents devices_for(const Campaign& campaign, const Options& options, Environment& environment) {
+  if (!options.device.empty() || environment.devices.empty())
+    return {campaign.worker.setup.request.device};
+  Extents devices;
+  for (int64_t device = 0; device < std::ssize(environment.devices); ++device) {
+    const std::string& name = environment.devices[to_size(device)];
+    const bool has_worker = campaign.jobs == 0 || std::ssize(devices) < campaign.jobs;
+    if (name == environment.gpu && has_worker) {
+      devices.push_back(device);
+      continue;
+    }
+    environment.left_out.push_back(fmt::format(
+        "GPU {0}: {1}; test it with --device {0}", device,
+        name == environment.gpu ? "--jobs leaves it no worker" : "it is another model, " + name));
+  }
+  return devices;
+}
+
+}  // namespace
+
+FailOn fail_on_of(const Options& options) {
+  return static_cast<FailOn>(parse_choice("--fail-on", options.fail_on, {"new", "any", "never"}));
+}
+
+Campaign campaign_of(const Options& options) {
+  Campaign campaign;
+  Recipe recipe = recipe_of(options, std::random_device()());
+  campaign.is_steered = options.steer;
+  if (options.steer) {
+    campaign.carried = CaseStream(recipe).corpus();
+    recipe.corpus.clear();
+  }
+  const int64_t corpus_size = CaseStream(recipe).corpus_size();
+  campaign.own_cases =
+      options.own_cases.empty()
+          ? corpus_size
+          : std::min(corpus_size, parse_count("--own-cases", options.own_cases, 0));
+  least_share_of(options);
+  if (!options.cases.empty()) campaign.cases = parse_count("--cases", options.cases, 1);
+  if (!options.time.empty()) campaign.seconds = parse_seconds("--time", options.time);
+  if (options.cases.empty() && options.time.empty() && corpus_size > 0)
+    campaign.cases = corpus_size;
+  if (options.cases.empty() && options.time.empty() && corpus_size == 0)
+    campaign.seconds = default_seconds;
+  if (!options.triage_time.empty())
+    campaign.triage_seconds = parse_seconds("--triage-time", options.triage_time);
+  campaign.shard = parse_shard(options.shard);
+  if (campaign.shard.count > 1 && options.seed.empty() && campaign.cases != corpus_size)
+    throw InputError("--shard needs --seed, so that all shards draw from one sequence");
+  // A corpus alone draws nothing, and its shards must agree.
+  if (campaign.shard.count > 1 && options.seed.empty()) recipe.seed = 0;
+  campaign.jobs = options.jobs.empty() ? 0 : parse_count("--jobs", options.jobs, 1, 256);
+  if (options.memory_pressure && campaign.jobs > 1)
+    throw InputError("--memory-pressure takes the device's memory, so it needs --jobs 1");
+  campaign.known = load_known_issues(options.known);
+  campaign.folder = output_folder(options);
+  campaign.worker = worker_options_of(options);
+  campaign.worker.setup.recipe = recipe;
+  campaign.replay_prefix = replay_prefix(options, campaign.worker);
+  campaign.stop = is_interrupted;
+  return campaign;
+}
+
+void fit_campaign(Campaign& campaign, const Options& options, const Environment& environment) {
+  campaign.facts = facts_of(options, environment);
+  campaign.facts.account.least_share = least_share_of(options);
+  campaign.devices = devices_for(campaign, options, campaign.facts.environment);
+  if (environment.is_gpu_live) campaign.facts.devices = campaign.devices;
+  if (campaign.jobs == 0)
+    campaign.jobs = default_jobs(options, environment, std::ssize(campaign.devices));
+  if (!options.tier.empty() || environment.target == "onednn")
+    campaign.facts.assignment.required_tier = environment.depth;
+  campaign.facts.seed = campaign.worker.setup.recipe.seed;
+  campaign.facts.fails_on_known = fail_on_of(options) == FailOn::any;
+}
+
+}  // namespace dnnfuzz::cli

@@ -1,0 +1,18 @@
+// What the options of `run`, which `qualify` shares, mean for a campaign.
+#pragma once
+
+#include "suites/harness/campaign/campaign.h"
+#include "suites/tools/cli/options.h"
+
+namespace dnnfuzz::cli {
+
+enum class FailOn : uint8_t { fresh, any, never };
+
+/// These throw InputError.
+FailOn fail_on_of(const Options& options);
+Campaign campaign_of(const Options& options);
+
+/// Fills in what depends on the machine, once that has been probed.
+void fit_campaign(Campaign& campaign, const Options& options, const Environment& environment);
+
+}  // namespace dnnfuzz::cli

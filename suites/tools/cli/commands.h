@@ -1,0 +1,31 @@
+// The verbs of the command line, one to a file, and the exit codes they give.
+#pragma once
+
+#include "suites/tools/cli/options.h"
+
+namespace dnnfuzz::cli {
+
+enum class Exit : uint8_t {
+  clean = 0,
+  findings = 1,
+  usage = 2,
+  environment = 3,
+  own_fault = 4,
+  interrupted = 130,
+};
+
+/// These throw InputError and EnvironmentError.
+Exit run(const Options& given);
+Exit merge(const Options& options);
+Exit generate(const Options& options);
+Exit replay(const Options& options);
+Exit minimize(const Options& options);
+Exit bench(const Options& options);
+Exit qualify(const Options& options);
+Exit diff(const Options& options);
+Exit bisect(const Options& options);
+Exit report(const Options& options);
+Exit known(const Options& options);
+Exit accept(const Options& options);
+
+}  // namespace dnnfuzz::cli

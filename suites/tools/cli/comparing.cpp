@@ -1,0 +1,111 @@
+#include "suites/tools/cli/comparing.h"
+
+#include <fmt/core.h>
+
+#include "reference/core/errors.h"
+#include "reports/compare/pairing.h"
+#include "reports/page/qualification_page.h"
+#include "reports/render/escape.h"
+#include "reports/render/formats.h"
+#include "suites/tools/cli/campaign_options.h"
+#include "suites/tools/cli/interrupt.h"
+#include "suites/tools/cli/verdict.h"
+
+namespace dnnfuzz::cli {
+namespace {
+
+std::set<ChangeKind> parse_regressions(const std::string& text) {
+  const Words kinds(change_names().begin(),
+                    change_names().begin() + static_cast<int>(ChangeKind::gained_support));
+  std::set<ChangeKind> regressions;
+  for (const std::string& name : split(text, ',')) {
+    if (!trim(name).empty())
+      regressions.insert(
+          static_cast<ChangeKind>(parse_choice("--regressions", std::string(trim(name)), kinds)));
+  }
+  if (regressions.empty()) throw InputError("--regressions needs some of " + join(kinds, ", "));
+  return regressions;
+}
+
+std::string given(const std::vector<std::pair<std::string, std::string>>& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings) {
+    if (!value.empty()) text += " " + name + " " + shell_quote(value);
+  }
+  return text;
+}
+
+}  // namespace
+
+Thresholds thresholds_of(const Options& options) {
+  Thresholds thresholds;
+  if (!options.regressions.empty()) thresholds.regressions = parse_regressions(options.regressions);
+  if (!options.workspace_growth.empty())
+    thresholds.workspace_growth = parse_percent("--workspace-growth", options.workspace_growth);
+  if (!options.workspace_floor.empty())
+    thresholds.workspace_floor = options.workspace_floor == "0"
+                                     ? 0
+                                     : parse_bytes("--workspace-floor", options.workspace_floor);
+  if (!options.slowdown.empty())
+    thresholds.slowdown = parse_percent("--slowdown", options.slowdown);
+  if (!options.plan_floor.empty())
+    thresholds.plan_floor = parse_seconds("--plan-floor", options.plan_floor);
+  if (!options.run_floor.empty())
+    thresholds.run_floor = parse_seconds("--run-floor", options.run_floor);
+  if (!options.significance.empty())
+    thresholds.significance = parse_real(options.significance).value_or(0);
+  if (thresholds.significance <= 0 || thresholds.significance >= 1)
+    throw InputError("--significance needs a number between 0 and 1, not " +
+                     excerpt(options.significance));
+  return thresholds;
+}
+
+void check_comparable(const Options& options, const Environment& before, const Environment& after) {
+  const Words facts = incomparable_facts(before, after);
+  if (!facts.empty() && !options.force)
+    throw InputError(fmt::format(
+        "the two are not comparable ({}); --force compares them all the same, and marks the report",
+        one_line(join(facts, "; "))));
+}
+
+Confirmation confirmation_of(const Options& options, const Builds& builds,
+                             const std::filesystem::path& folder) {
+  Confirmation confirmation{builds, folder};
+  confirmation.builds.stop = is_interrupted;
+  for (Build* build : {&confirmation.builds.before, &confirmation.builds.after})
+    build->worker.settings.is_own_case = !options.corpus.empty();
+  confirmation.program = shell_quote(options.program);
+  confirmation.case_options = case_options(options);
+  confirmation.workspace_options = given({{"--workspace-growth", options.workspace_growth},
+                                          {"--workspace-floor", options.workspace_floor}});
+  confirmation.timing_options = given({{"--slowdown", options.slowdown},
+                                       {"--plan-floor", options.plan_floor},
+                                       {"--run-floor", options.run_floor},
+                                       {"--significance", options.significance},
+                                       {"--repeats", options.repeats}});
+  confirmation.tell = [](const std::string& step) { fmt::print(stderr, "{}\n", one_line(step)); };
+  return confirmation;
+}
+
+BuildComparison confirmed(const Confirmation& confirmation, RunDiff& run_diff) {
+  try {
+    confirm_changes(confirmation, run_diff);
+  } catch (const EnvironmentError& error) {
+    run_diff.comparison.shortfall = error.what();
+  }
+  if (is_interrupted()) run_diff.comparison.shortfall = "it was interrupted";
+  return run_diff.conclude();
+}
+
+Exit conclude(const Options& options, const Qualification& qualification,
+              const std::filesystem::path& folder) {
+  fmt::print("{}", options.json ? qualification_json(qualification)
+                                : page_text(qualification_page(qualification, folder)));
+  if (!folder.empty())
+    fmt::print(options.json ? stderr : stdout, "Results are in {}\n", folder.string());
+  Grounds grounds = qualification.grounds();
+  grounds.is_interrupted = is_interrupted();
+  return exit_of(grounds, options);
+}
+
+}  // namespace dnnfuzz::cli

@@ -1,0 +1,40 @@
+#include <fmt/core.h>
+
+#include "reference/core/errors.h"
+#include "reports/render/escape.h"
+#include "reports/render/text.h"
+#include "suites/harness/campaign/known_check.h"
+#include "suites/harness/process/probe.h"
+#include "suites/tools/cli/commands.h"
+
+namespace dnnfuzz::cli {
+
+Exit known(const Options& options) {
+  using State = ExampleCheck::State;
+  KnownIssues issues = load_known_issues(options.known);
+  if (!options.known.empty()) std::erase_if(issues, std::mem_fn(&KnownIssue::is_default));
+  WorkerOptions worker = worker_options_of(options);
+  const Environment environment = probe(worker);
+  fmt::print(stderr, "Replaying on {}, down to the {} tier\n", describe(environment),
+             name_of(environment.depth));
+  int64_t tried = 0;
+  int64_t stale = 0;
+  for (const KnownIssue& issue : issues) {
+    if (!issue.is_for(environment) || (issue.target.empty() && environment.target == "onednn"))
+      continue;
+    const ExampleCheck check = check_example(issue, worker, environment);
+    // An entry for other versions or GPUs is tried too: that is how a list follows a new release.
+    const bool applies = issue.applies(environment);
+    const Words states =
+        applies ? Words{"shows", "stale", "untried"} : Words{"unlisted", "absent", "untried"};
+    fmt::print("{:<9}{}: {}\n", states.at(static_cast<size_t>(check.state)), one_line(issue.id),
+               one_line(check.detail));
+    static_cast<void>(std::fflush(stdout));
+    tried += check.state == State::untried ? 0 : 1;
+    stale += applies && check.state == State::gone ? 1 : 0;
+  }
+  if (tried == 0) throw EnvironmentError("no example could be tried");
+  return stale > 0 ? Exit::findings : Exit::clean;
+}
+
+}  // namespace dnnfuzz::cli

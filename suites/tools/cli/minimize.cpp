@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "reports/render/text.h"
+#include "reports/store/store.h"
+#include "suites/harness/process/probe.h"
+#include "suites/harness/triage/investigate.h"
+#include "suites/tools/cli/commands.h"
+#include "suites/tools/cli/interrupt.h"
+#include "suites/tools/cli/verdict.h"
+
+namespace dnnfuzz::cli {
+
+Exit minimize(const Options& options) {
+  constexpr double default_seconds = 600;
+  const Words lines = subject_lines(options);
+  const double seconds =
+      options.time.empty() ? default_seconds : parse_seconds("--time", options.time);
+  TriageRequest request{worker_options_of(options), output_folder(options), "", seconds,
+                        is_interrupted};
+  request.worker.settings.is_own_case = true;
+  request.replay_prefix = replay_prefix(options, request.worker);
+  fmt::print(stderr, "Minimizing on {}\n", describe(probe(request.worker)));
+  if (!options.out.empty()) claim_folder(request.run_folder);
+
+  const Result result = WorkerProcess(request.worker).run(lines).value();
+  if (!is_finding(result.verdict)) {
+    fmt::print(stderr, "{}There is no fault to minimize.\n", result_text(result));
+    fmt::print("{}\n", result.line);
+    return exit_of(grounds_of({result}), options);
+  }
+  hold_interrupts();
+  std::set<Signature> others;
+  request.meet = [&](const Result& other) {
+    if (others.insert(other.signature).second)
+      fmt::print("Another fault on the way, {}:\n   {}\n", other.signature.text(), other.line);
+  };
+  const Finding finding =
+      investigate(request, result, Words(lines.begin(), lines.end() - 1), lines.size() == 1);
+  fmt::print("{}{}\n", finding_text(finding, request.run_folder), finding.line);
+  if (is_interrupted()) return Exit::interrupted;
+  return finding.doubt.empty() ? Exit::findings : Exit::clean;
+}
+
+}  // namespace dnnfuzz::cli

@@ -1,0 +1,55 @@
+// The command line's options as they were typed, and what they mean.
+#pragma once
+
+#include "reports/store/run.h"
+#include "suites/harness/process/worker_process.h"
+
+namespace dnnfuzz::cli {
+
+/// Empty where an option was not given.
+struct Options {
+  std::string program;
+  std::string command_line;
+  Words subject;  ///< a case, in one argument or several, or a file
+  std::string target, cudnn, gpu, device, tier, timeout, memory, work, fence;
+  bool memory_pressure = false;
+  std::string op, seed, sizes, cases, time, triage_time, corpus, jobs, shard, fail_on, out,
+      repetitions, least_share, own_cases;
+  bool json = false;
+  Words known, builds;
+  std::string old_build, new_build, format, reason;
+  std::string regressions, workspace_growth, workspace_floor, slowdown, plan_floor, run_floor,
+      significance, timed_cases, repeats;
+  bool force = false;
+  bool resume = false;
+  bool steer = false;
+};
+
+/// All of these throw InputError, which names the option.
+int64_t parse_count(std::string_view option, const std::string& text, int64_t least,
+                    int64_t most = largest_int64 / 4);
+double parse_seconds(std::string_view option, const std::string& text);
+int64_t parse_bytes(std::string_view option, const std::string& text);
+size_t parse_choice(std::string_view option, const std::string& text, const Words& choices);
+/// "25%" gives 0.25.
+double parse_percent(std::string_view option, const std::string& text);
+Shard parse_shard(const std::string& text);
+double least_share_of(const Options& options);
+Recipe recipe_of(const Options& options, uint64_t default_seed);
+Words subject_lines(const Options& options);
+
+/// Also throws EnvironmentError, when there is no library; bad input is reported first.
+WorkerOptions worker_options_of(const Options& options);
+
+/// The options that decide a case's result, but for the library; each has a space before it.
+std::string case_options(const Options& options);
+
+/// `dnnfuzz replay` with the options that decide a case's result.
+std::string replay_prefix(const Options& options, const WorkerOptions& worker);
+
+RunFacts facts_of(const Options& options, const Environment& environment);
+
+/// `--out`, or a new name under dnnfuzz-runs/.
+std::filesystem::path output_folder(const Options& options);
+
+}  // namespace dnnfuzz::cli

@@ -1,0 +1,77 @@
+// Parses the arguments against the declared verbs, with CLI11.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "reference/core/errors.h"
+#include "suites/tools/cli/command_line.h"
+
+namespace dnnfuzz::cli {
+namespace {
+
+void add(CLI::App& command, const Parameter& parameter) {
+  if (bool* const* flag = std::get_if<bool*>(&parameter.value)) {
+    command.add_flag(parameter.name, **flag, parameter.help);
+    return;
+  }
+  Words* const* list = std::get_if<Words*>(&parameter.value);
+  CLI::Option* option =
+      list == nullptr ? command.add_option(parameter.name, *std::get<std::string*>(parameter.value),
+                                           parameter.help)
+                      : command.add_option(parameter.name, **list, parameter.help);
+  option->type_name(parameter.kind)->required(parameter.is_required);
+  if (!parameter.name.starts_with('-')) return;
+  if (list != nullptr) option->allow_extra_args(false);
+  // An empty value, as from an unset shell variable, must not pass for an absent option.
+  option->check([](const std::string& text) { return text.empty() ? "the value is empty" : ""; });
+}
+
+void refuse_extras(const CLI::App& command) {
+  const Words extras = command.remaining();
+  if (extras.empty()) return;
+  const bool is_option = extras.front().starts_with('-');
+  if (!is_option && command.get_parent() != nullptr)
+    throw InputError(fmt::format("{} takes no argument {}; a glob needs quotes", command.get_name(),
+                                 excerpt(extras.front())));
+  Words valid;
+  for (const CLI::Option* option :
+       is_option ? command.get_options() : std::vector<const CLI::Option*>{})
+    valid.push_back(option->get_name());
+  for (const CLI::App* verb :
+       is_option ? std::vector<const CLI::App*>{} : command.get_subcommands({}))
+    valid.push_back(verb->get_name());
+  throw InputError(unknown_word(is_option ? "option" : "command",
+                                extras.front().substr(0, extras.front().find('=')), valid));
+}
+
+}  // namespace
+
+Exit CommandLine::execute(const Words& arguments) {
+  options.program = arguments.front();
+  for (const std::string& argument : arguments)
+    options.command_line += (options.command_line.empty() ? "" : " ") + shell_quote(argument);
+  CLI::App app{"Property-based fuzzing and conformance testing of cuDNN", "dnnfuzz"};
+  app.set_version_flag("--version", "dnnfuzz " DNNFUZZ_VERSION);
+  app.allow_extras();
+  // Otherwise a folder that is called like a verb, such as "run", would be taken for one.
+  app.require_subcommand(0, 1);
+  for (const Verb& verb : verbs_) {
+    CLI::App& command = *app.add_subcommand(verb.name, verb.help);
+    command.footer(fmt::format("Example: dnnfuzz {} {}", verb.name, verb.example));
+    for (const Parameter& parameter : verb.parameters) add(command, parameter);
+  }
+  try {
+    app.parse(Words(arguments.rbegin(), arguments.rend() - 1));
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) throw InputError(fmt::format("{}; see --help", error.what()));
+    app.exit(error);
+    return Exit::clean;
+  }
+  refuse_extras(app);
+  if (app.get_subcommands().empty()) throw InputError("a command is needed\n" + app.help());
+  const CLI::App& command = *app.get_subcommands().front();
+  refuse_extras(command);
+  return std::ranges::find(verbs_, command.get_name(), &Verb::name)->action(options);
+}
+
+}  // namespace dnnfuzz::cli

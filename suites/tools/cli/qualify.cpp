@@ -1,0 +1,205 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "reference/core/errors.h"
+#include "reports/render/errata.h"
+#include "reports/render/report.h"
+#include "reports/render/text.h"
+#include "reports/store/results.h"
+#include "reports/store/store.h"
+#include "suites/harness/process/probe.h"
+#include "suites/tools/cli/assignment.h"
+#include "suites/tools/cli/campaign_options.h"
+#include "suites/tools/cli/comparing.h"
+#include "suites/tools/cli/interrupt.h"
+#include "suites/tools/cli/progress.h"
+
+namespace dnnfuzz::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The comparison on one GPU or profile.
+struct Leg {
+  Options options;
+  Builds builds{};
+  fs::path place{};  ///< inside the qualification's folder
+};
+
+TimingEffort effort_of(const Options& options, const Thresholds& thresholds) {
+  TimingEffort effort;
+  if (!options.timed_cases.empty())
+    effort.cases = parse_count("--timed-cases", options.timed_cases, 0, 400);
+  if (!options.repeats.empty()) effort.repeats = parse_count("--repeats", options.repeats, 1, 200);
+  // Even with every round slower, the chance under the test is 2 to the minus repeats. A case is
+  // timed for planning and for running, and each may be tested twice.
+  const double needed =
+      std::ceil(std::log2(4.0 * static_cast<double>(effort.cases) / thresholds.significance));
+  if (static_cast<double>(effort.repeats) < needed)
+    throw InputError(
+        fmt::format("{} repeats could never show a slowdown at this --significance and "
+                    "--timed-cases; give --repeats {} or more",
+                    effort.repeats, needed));
+  return effort;
+}
+
+Build probed(Options options, const std::string& library) {
+  options.cudnn = library;
+  Build build{worker_options_of(options), {}};
+  build.environment = probe(build.worker);
+  return build;
+}
+
+/// Where one build can go deeper than the other, as without a GPU beside cuDNN 8, both stop there.
+Leg leg_of(const Options& options, const std::string& gpu) {
+  Leg leg{options};
+  leg.options.gpu = gpu;
+  Builds& builds = leg.builds;
+  builds = {probed(leg.options, options.old_build), probed(leg.options, options.new_build)};
+  if (const Tier before = builds.before.environment.depth, after = builds.after.environment.depth;
+      before != after) {
+    leg.options.tier = name_of(std::min(before, after));
+    (before > after ? builds.before : builds.after) =
+        probed(leg.options, before > after ? options.old_build : options.new_build);
+  }
+  check_comparable(options, builds.before.environment, builds.after.environment);
+  return leg;
+}
+
+Words profiles_of(const Options& options) {
+  if (std::error_code ignored; options.gpu.empty() || fs::exists(options.gpu, ignored))
+    return {options.gpu};
+  Words profiles;
+  for (const std::string& piece : split(options.gpu, ',')) {
+    const std::string name(trim(piece));
+    if (name.empty()) throw InputError("--gpu has an empty name in " + excerpt(options.gpu));
+    if (std::ranges::count(profiles, name) == 0) profiles.push_back(name);
+  }
+  return profiles;
+}
+
+/// All are probed before any is run, so that a bad last profile does not waste the night.
+std::vector<Leg> legs_of(const Options& options, const Words& profiles) {
+  std::vector<Leg> legs;
+  for (const std::string& profile : profiles) {
+    Leg leg = leg_of(options, profile);
+    if (profiles.size() > 1) leg.place = fs::path(profile).stem();
+    if (std::ranges::count(legs, leg.place, &Leg::place) > 0)
+      leg.place += fmt::format("-{}", legs.size() + 1);
+    legs.push_back(std::move(leg));
+  }
+  return legs;
+}
+
+std::optional<RunFacts> stored_side(const Options& options, const fs::path& folder) {
+  if (!options.resume || !fs::exists(folder / "run.db")) return std::nullopt;
+  return read_checked_run(folder).facts;
+}
+
+/// Gives the number after that of the last case.
+int64_t run_side(Campaign campaign, Options options, const Build& build, const fs::path& folder) {
+  const Recipe recipe = campaign.worker.setup.recipe;
+  campaign.worker = build.worker;
+  campaign.worker.setup.recipe = recipe;
+  campaign.folder = folder;
+  campaign.has_triage = false;
+  options.cudnn = build.environment.library;
+  campaign.replay_prefix = replay_prefix(options, campaign.worker);
+  fit_campaign(campaign, options, build.environment);
+  if (!options.gpu.empty()) campaign.facts.assignment.required_tier = build.environment.depth;
+  // Without a fingerprint of its own, `run` and `merge` do not take a side for one of theirs.
+  Assignment& assignment = campaign.facts.assignment = assignment_of(options, campaign);
+  assignment.deciding_options["the cases"] = std::exchange(assignment.fingerprint, "");
+  if (const std::optional<RunFacts> stored = stored_side(options, folder))
+    continue_from(*stored, campaign);
+  fmt::print(stderr, "Testing {}, down to the {} tier; seed {}, workers: {}\n",
+             describe(build.environment), name_of(build.environment.depth), recipe.seed,
+             campaign.jobs);
+  ProgressDisplay display;
+  campaign.show = [&](const Progress& progress) { display.show(progress); };
+  run_campaign(campaign);
+  display.clear();
+  return end_of_cases(folder);
+}
+
+/// The old build sets the pace. The new one gets the same cases, and time to spare for them.
+void run_both(Campaign campaign, const Leg& leg, const fs::path& folder) {
+  campaign.seconds /= 2;
+  campaign.cases = run_side(campaign, leg.options, leg.builds.before, folder / "old");
+  campaign.seconds = 3 * campaign.seconds + 30;
+  run_side(campaign, leg.options, leg.builds.after, folder / "new");
+}
+
+BuildComparison compare_leg(const Campaign& campaign, const Leg& leg, const Thresholds& thresholds,
+                            const TimingEffort& effort) {
+  const fs::path folder = campaign.folder / leg.place;
+  const Stopwatch stopwatch;
+  run_both(campaign, leg, folder);
+  RunDiff run_diff(folder / "old", folder / "new", thresholds, campaign.known);
+  if (run_diff.only_before > run_diff.comparison.shared_cases)
+    run_diff.comparison.shortfall =
+        "the new build got through under half of the cases in three times the old one's time";
+  Confirmation confirmation = confirmation_of(leg.options, leg.builds, folder);
+  confirmation.seconds = campaign.triage_seconds.value_or(std::max(60.0, stopwatch.seconds() / 2));
+  confirmation.timing = effort;
+  BuildComparison comparison = confirmed(confirmation, run_diff);
+  comparison.before.folder = leg.place / "old";
+  comparison.after.folder = leg.place / "new";
+  std::vector<Finding> findings;
+  for (Change& change : comparison.changes) {
+    if (!change.finding.folder.empty()) change.finding.folder = leg.place / change.finding.folder;
+    findings.push_back(change.finding);
+  }
+  write_errata(findings, leg.builds.after.environment, folder);
+  return comparison;
+}
+
+}  // namespace
+
+Exit qualify(const Options& options) {
+  const Stopwatch stopwatch;
+  const FailOn fail_on = fail_on_of(options);
+  Qualification qualification{options.command_line, 0, thresholds_of(options), {}};
+  const Words profiles = profiles_of(options);
+  // The chance of a false slowdown is that of the whole verdict, so the profiles share it.
+  Thresholds thresholds = qualification.thresholds;
+  thresholds.significance /= static_cast<double>(profiles.size());
+  const TimingEffort effort = effort_of(options, thresholds);
+  Options first = options;
+  first.cudnn = options.old_build;
+  first.gpu = profiles.front();
+  Campaign campaign = campaign_of(first);
+  if (fail_on == FailOn::any)
+    std::erase_if(campaign.known, [](const KnownIssue& issue) { return !issue.is_default; });
+  const std::vector<Leg> legs = legs_of(options, profiles);
+  if (options.resume && options.out.empty())
+    throw InputError("--resume needs --out, the folder of the qualification");
+  const std::optional<RunFacts> begun =
+      stored_side(options, campaign.folder / legs.front().place / "old");
+  if (!begun) claim_folder(campaign.folder);
+  if (begun && options.seed.empty()) campaign.worker.setup.recipe.seed = begun->seed;
+  if (begun)
+    fmt::print(stderr,
+               "Resuming the qualification that began at {}; its stored cases are not run again\n",
+               begun->started);
+  hold_interrupts();
+  campaign.seconds /= static_cast<double>(legs.size());
+  if (campaign.triage_seconds) *campaign.triage_seconds /= static_cast<double>(legs.size());
+  for (const Leg& leg : legs) {
+    if (is_interrupted() && !qualification.comparisons.empty()) {
+      qualification.not_reached.push_back(leg.builds.after.environment.gpu);
+    } else {
+      qualification.comparisons.push_back(compare_leg(campaign, leg, thresholds, effort));
+    }
+  }
+  if (is_interrupted())
+    fmt::print(stderr, "To go on, give the same command with --resume --out {}\n",
+               shell_quote(campaign.folder.string()));
+  qualification.seconds = stopwatch.seconds();
+  write_reports(qualification, campaign.folder);
+  return conclude(options, qualification, campaign.folder);
+}
+
+}  // namespace dnnfuzz::cli

@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include "reference/core/errors.h"
+#include "reports/render/json.h"
+#include "reports/render/text.h"
+#include "suites/harness/process/probe.h"
+#include "suites/tools/cli/commands.h"
+#include "suites/tools/cli/verdict.h"
+
+namespace dnnfuzz::cli {
+
+Exit replay(const Options& options) {
+  const Words lines = subject_lines(options);
+  WorkerOptions worker_options = worker_options_of(options);
+  worker_options.settings.is_own_case = true;
+  const Environment environment = probe(worker_options);
+  fmt::print(stderr, "Replaying on {}, down to the {} tier\n", describe(environment),
+             name_of(environment.depth));
+  // One process for all lines, in order, since a fault may need the cases before it.
+  WorkerProcess worker(worker_options);
+  std::vector<Result> results;
+  for (const std::string& line : lines) {
+    const Result result = worker.run({line}).value();
+    fmt::print("{}", options.json ? result_json(result) + "\n" : result_text(result));
+    static_cast<void>(std::fflush(stdout));
+    results.push_back(result);
+  }
+  return exit_of(grounds_of(results), options);
+}
+
+}  // namespace dnnfuzz::cli

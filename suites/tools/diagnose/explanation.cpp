@@ -1,0 +1,207 @@
+#include "suites/tools/diagnose/explanation.h"
+
+#include <fmt/core.h>
+
+#include "generators/import/import.h"
+#include "generators/import/regex.h"
+#include "reference/ops/parse.h"
+#include "reports/render/escape.h"
+#include "reports/render/text.h"
+#include "suites/tools/diagnose/advice.h"
+
+namespace dnnfuzz::diagnose {
+namespace {
+
+using Entry = paste::ImportResult::Entry;
+
+constexpr size_t most_suspects = 3;
+
+std::string row(std::string_view label, std::string_view text) {
+  return text.empty() ? "" : fmt::format("   {:<9}{}\n", label, one_line(text));
+}
+
+std::string local_answer(const Result& result) {
+  if (result.call.empty()) return result.reason;
+  return result.status.empty() ? result.call : result.status + " in " + result.call;
+}
+
+/// A pass above the execute tier says nothing of a failure while running, and must not seem to.
+std::string acceptance_text(const Replay& replay, const Result& result, const Case& subject) {
+  const std::string library = describe(replay.environment);
+  if (result.engines_run > 0) {
+    return fmt::format("It does not happen here: {} ran it on {}.",
+                       counted(result.engines_run, "engine"), library);
+  }
+  if (subject.op().oracle() == nullptr)
+    return fmt::format("It does not happen here: {} accepts the descriptor.", library);
+  const std::string done = result.engines_planned > 0
+                               ? "it was planned for " + counted(result.engines_planned, "engine")
+                               : "its descriptors were accepted";
+  return fmt::format(
+      "Not settled here: on {}, {}, but nothing was run ({}).", library, done,
+      result.reason.empty() ? "that takes the execute tier, on a GPU" : result.reason);
+}
+
+std::string replay_text(const Replay& replay, const Case& subject) {
+  if (!replay.result) return "Not replayed: " + replay.obstacle;
+  const Result& result = *replay.result;
+  const std::string library = describe(replay.environment);
+  if (is_finding(result.verdict)) {
+    return fmt::format("It fails here too, on {}: {}. {}", library, result.signature.text(),
+                       result.detail);
+  }
+  if (result.verdict == Verdict::refused)
+    return fmt::format("It happens here too, on {}: {}.", library, local_answer(result));
+  if (result.verdict == Verdict::unsupported)
+    return fmt::format("It is declined here too, by {}: {}.", library, local_answer(result));
+  if (result.verdict == Verdict::harness_error)
+    return "Not replayed, through a fault in dnnfuzz: " + result.detail;
+  if (result.verdict == Verdict::skipped && result.engines_planned == 0)
+    return "Not replayed: " + result.reason + ".";
+  return acceptance_text(replay, result, subject);
+}
+
+std::string rules_text(const Expectation& expectation, const Case& subject) {
+  const Demand demand = expectation.is_legal() ? Demand::limit : Demand::illegal;
+  const Rule* rule = expectation.first(demand);
+  if (rule == nullptr) return row("rule", "None is broken: the case is legal.");
+  std::string text = row("rule", fmt::format("{} ({})", rule->id, rule->source));
+  for (const Advice& advice : advise(*rule, subject))
+    text += row("cause", advice.cause) + row("cure", advice.cure);
+  Words others;
+  for (const Rule* other : expectation.broken) {
+    if (other != rule &&
+        (other->demand == Demand::excluded ? Demand::limit : other->demand) == demand)
+      others.emplace_back(other->id);
+  }
+  return text + row("also", join(others, ", "));
+}
+
+std::string issue_text(const KnownIssue& issue) {
+  Words versions;
+  for (const VersionRange& range : issue.versions) {
+    versions.push_back(version_text(range.least) +
+                       (range.most == newest_version ? " and later"
+                                                     : fmt::format(" to {}.{}", range.most / 10000,
+                                                                   range.most / 100 % 100)));
+  }
+  return fmt::format("{}{}: {}", issue.id,
+                     versions.empty() ? "" : " (cuDNN " + join(versions, ", ") + ")", issue.reason);
+}
+
+void explain_fault(const Replay& replay, const Case& subject, const KnownIssues& issues,
+                   bool is_legal, Paragraph& paragraph) {
+  paragraph.is_conclusive = true;
+  if (is_legal) paragraph.text += row("cause", "A legal case that fails: a fault in the library.");
+  const KnownIssue* issue = find_known_issue(issues, *replay.result, replay.environment);
+  if (issue != nullptr) {
+    paragraph.text += row("known", "This is the known issue " + issue_text(*issue)) +
+                      row("cure", "Use a cuDNN outside those versions, or change the shape.");
+    return;
+  }
+  paragraph.is_new_fault = true;
+  paragraph.text += row("cure", fmt::format("Shrink it and get a repro to send to NVIDIA: {} {}",
+                                            replay.minimize, shell_quote(subject.line())));
+}
+
+/// The paste may come from another version or GPU than this machine has.
+void explain_no_fault(const Replay& replay, const Case& subject, const KnownIssues& issues,
+                      bool is_sound, Paragraph& paragraph) {
+  for (const KnownIssue& issue : issues) {
+    // With no fault here to give a signature, the example has to tell which API the issue is in.
+    const bool is_same_api =
+        issue.example.empty() || parse_case(issue.example).is_legacy() == subject.is_legacy();
+    if (issue.is_for(replay.environment) && !issue.patterns.empty() && issue.fits(subject) &&
+        is_same_api)
+      paragraph.text += row("known", "It has the shape of the known issue " + issue_text(issue));
+  }
+  if (!is_sound) return;
+  if (replay.result && replay.result->verdict == Verdict::unsupported) {
+    paragraph.is_conclusive = true;
+    paragraph.text +=
+        row("cause", "The case is legal, but this cuDNN has no engine for it on this GPU.") +
+        row("cure", "Try channels last, another type, symmetric padding, or a newer cuDNN.");
+  } else {
+    paragraph.text +=
+        row("next",
+            "No rule explains the failure. On the machine where it happened, run `dnnfuzz doctor`, "
+            "and explain this again with that program's cuDNN as --cudnn.");
+  }
+}
+
+}  // namespace
+
+std::vector<const Entry*> suspects_of(const paste::ImportResult& imported) {
+  std::vector<const Entry*> all = imported.cases();
+  std::vector<const Entry*> suspects;
+  for (const Entry* entry : all) {
+    if (!entry->second.failure.empty() || !expectation_of(parse_case(entry->first)).is_legal())
+      suspects.push_back(entry);
+  }
+  if (suspects.empty()) suspects = all;
+  // A program stops at its failure, so the latest are the likeliest.
+  std::ranges::stable_sort(suspects, {},
+                           [](const Entry* entry) { return entry->second.last_line; });
+  if (suspects.size() > most_suspects)
+    suspects.erase(suspects.begin(), suspects.end() - most_suspects);
+  return suspects;
+}
+
+Paragraph explain_case(const Entry& entry, const Replay& replay, const KnownIssues& issues) {
+  const paste::Tally& tally = entry.second;
+  const Case subject = parse_case(entry.first);
+  const Expectation expectation =
+      expectation_of(subject, replay.result ? replay.environment.version : newest_version);
+  const bool is_sound = expectation.is_legal() && expectation.first(Demand::limit) == nullptr;
+  Paragraph paragraph{fmt::format("Line {} ({})\n", tally.first.line, tally.first.format) +
+                          row("case", entry.first) + row("assumed", tally.assumed) +
+                          row("logged", tally.failure) + rules_text(expectation, subject) +
+                          row("here", replay_text(replay, subject)),
+                      !is_sound};
+  if (replay.result && is_finding(replay.result->verdict)) {
+    explain_fault(replay, subject, issues, expectation.is_legal(), paragraph);
+  } else {
+    explain_no_fault(replay, subject, issues, is_sound, paragraph);
+  }
+  return paragraph;
+}
+
+Paragraph explain_problem(const std::string& cause, const paste::Problem& problem) {
+  const std::string title = fmt::format("Line {} ({})\n", problem.first.line, problem.first.format);
+  if (!paste::contains(cause, "do not fit together")) return {title + row("no case", cause)};
+  return {title + row("cause", cause) +
+              row("cure",
+                  "Give the layer the input that it was built for: check its channel count, "
+                  "and channels first against channels last."),
+          true};
+}
+
+std::string explain_clues(const ClueFinder& finder, bool has_case, bool is_settled) {
+  const std::vector<Clue> clues = finder.clues();
+  Words paragraphs;
+  for (const Clue& clue : clues) {
+    const bool is_cause = clue.weight == Weight::cause;
+    if (!is_cause && (is_settled || !paragraphs.empty())) break;
+    if (clue.id == "refused" && has_case) continue;
+    const bool is_harmless = clue.weight == Weight::harmless;
+    std::string text =
+        fmt::format("Line {} ({})\n", clue.line, is_harmless ? "a notice" : "the environment");
+    if (clue.id == "refused")
+      text = fmt::format("Line {} (a refusal without its shapes)\n", clue.line);
+    text += row("log", clue.quote) + row("cause", clue.cause);
+    const bool has_memory = finder.free_bytes() && clues.front().id != "memory-full";
+    if (has_memory && !is_harmless) {
+      text += row("but", fmt::format("Memory is not the cause here: the log shows {} free.",
+                                     describe_bytes(*finder.free_bytes())));
+    }
+    text += row("cure", has_memory && clue.id == "no-handle"
+                            ? "Update the driver, or install the cuDNN that the framework asks for."
+                            : clue.cure);
+    if (!is_harmless)
+      text += row("next", "Run `dnnfuzz doctor` on that machine, from the same shell.");
+    paragraphs.push_back(text);
+  }
+  return join(paragraphs, "\n");
+}
+
+}  // namespace dnnfuzz::diagnose

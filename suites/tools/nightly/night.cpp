@@ -1,0 +1,342 @@
+#include "suites/tools/nightly/night.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "reference/core/errors.h"
+#include "reference/core/files.h"
+#include "reference/core/stopwatch.h"
+#include "reference/ops/parse.h"
+#include "reference/ops/table.h"
+#include "reports/compare/pairing.h"
+#include "reports/render/text.h"
+#include "reports/store/results.h"
+#include "reports/store/run.h"
+#include "suites/harness/campaign/kept_cases.h"
+
+namespace dnnfuzz::nightly {
+namespace {
+
+namespace fs = std::filesystem;
+using State = NightStep::State;
+using Reading = std::string (StepReader::*)(const std::string&);
+
+constexpr int bad_usage = 2;
+constexpr int unfit_machine = 3;
+constexpr int own_fault = 4;
+constexpr int interrupted = 130;
+
+/// Slurm and Kubernetes both wait 30 s between SIGTERM and SIGKILL.
+constexpr double grace_seconds = 15;
+
+Words joined(std::initializer_list<Words> parts) {
+  Words all;
+  for (const Words& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+/// A command's own last word, or the checks that the doctor failed.
+std::string complaint_in(const fs::path& log, const std::string& fallback) {
+  Words complaints;
+  for (const std::string& line : split(read_user_file(log, int64_t{1} << 30), '\n')) {
+    for (const std::string start : {"dnnfuzz: ", "failed  "}) {
+      if (line.starts_with(start)) complaints.push_back(line.substr(start.size()));
+    }
+  }
+  return complaints.empty() ? fmt::format("{}; see {}", fallback, log.filename().string())
+                            : join(complaints, "; ");
+}
+
+/// The case, where the doctor's one complaint is that its convolution ran and was faulty.
+std::string faulty_case_in(const std::string& complaint) {
+  const size_t start = complaint.find("conv.fwd ");
+  const bool is_fault = std::ranges::any_of(
+      std::array{Verdict::wrong_value, Verdict::memory, Verdict::nondeterministic},
+      [&](Verdict verdict) {
+        return complaint.find(": " + name_of(verdict) + ": ") != std::string::npos;
+      });
+  if (!complaint.starts_with("doctor: convolution") || start == std::string::npos || !is_fault)
+    return "";
+  return complaint.substr(start, complaint.find(" on ", start) - start);
+}
+
+class Conductor {
+ public:
+  Conductor(const Schedule& schedule, Archive& archive, StepReader& reader)
+      : schedule_(schedule),
+        archive_(archive),
+        reader_(reader),
+        folder_(archive.folder_of(archive.tonight())) {}
+
+  int conduct() {
+    doctor();
+    conformance();
+    replay();
+    campaign();
+    timings();
+    diff();
+    if (grounds_.breakdown.empty() && !grounds_.is_interrupted) count_gpus();
+    return conclude();
+  }
+
+ private:
+  int conclude() {
+    Night& tonight = archive_.tonight();
+    grounds_.failures = tonight.failures;
+    const Conclusion conclusion = conclusion_of(grounds_);
+    tonight.cause = join(causes_, "; ");
+    if (conclusion == Conclusion::passed) tonight.verdict = "passed";
+    if (conclusion == Conclusion::failed) tonight.verdict = "failed";
+    reader_.conclude(conclusion == Conclusion::failed);
+    if (is_misused_) return bad_usage;
+    return std::array{0, 1, unfit_machine, own_fault, interrupted}.at(
+        static_cast<size_t>(conclusion));
+  }
+
+  /// A convolution that runs and is wrong is a finding, and the replay looks into it.
+  void doctor() {
+    step("doctor", joined({{schedule_.program, "doctor"}, schedule_.where}), nullptr);
+    if (const std::string line = faulty_case_in(grounds_.breakdown); !line.empty()) {
+      reader_.cases_to_replay.push_back(line);
+      grounds_.shortfall = std::exchange(grounds_.breakdown, "");
+    }
+  }
+
+  [[nodiscard]] Words testing(const std::string& verb, const std::string& name) const {
+    return joined(
+        {{schedule_.program, verb, "--out", folder_ / name}, schedule_.where, schedule_.limits});
+  }
+
+  void conformance() {
+    const std::string results = "--gtest_output=json:" + (folder_ / "conformance.json").string();
+    const std::string program = fs::path(schedule_.program).replace_filename("dnnfuzz-conformance");
+    step("conformance",
+         joined({{program, "--gtest_brief=1", results,
+                  "--gtest_filter=" + schedule_.conformance_filter},
+                 schedule_.where,
+                 schedule_.limits,
+                 schedule_.share,
+                 schedule_.known}),
+         &StepReader::read_conformance);
+  }
+
+  /// One card may be faulty where its twins are not, so a finding is replayed where it showed.
+  [[nodiscard]] std::map<int64_t, Words> earlier_findings() const {
+    const bool has_one_device =
+        schedule_.gpus == 0 || std::ranges::count(schedule_.where, "--device") > 0;
+    std::map<int64_t, Words> by_device;
+    for (const auto& [signature, sighting] : archive_.nights.sightings) {
+      if (sighting.lines.empty() ||
+          !std::ranges::all_of(sighting.lines,
+                               [](const std::string& line) { return case_of(line).has_value(); }))
+        continue;
+      const bool is_there = !has_one_device && sighting.device < most_gpus();
+      Words& lines = by_device[is_there ? sighting.device : 0];
+      lines = joined({lines, sighting.lines});
+    }
+    return by_device;
+  }
+
+  /// As the user says, or as on the last night that counted them.
+  [[nodiscard]] int64_t most_gpus() const {
+    int64_t count = 0;
+    for (const Night& night : archive_.nights.nights)
+      count = night.gpus > 0 && &night != &archive_.tonight() ? night.gpus : count;
+    return schedule_.gpus.value_or(count);
+  }
+
+  /// With one worker, since a finding may need the cases before it. The first `own` run at their
+  /// real size, and each must run.
+  void replay(const std::string& name, const Words& lines, size_t own, const Words& device) {
+    const fs::path corpus = folder_ / (name + ".txt");
+    write_file(corpus, join(lines, "\n") + "\n");
+    step(name,
+         joined({testing("run", name),
+                 schedule_.known,
+                 schedule_.triage,
+                 schedule_.share,
+                 device,
+                 {"--corpus", corpus, "--own-cases", std::to_string(own), "--jobs", "1", "--seed",
+                  "0"}}),
+         &StepReader::read_campaign);
+  }
+
+  void replay() {
+    std::map<int64_t, Words> findings = earlier_findings();
+    const Words own = joined({schedule_.own_cases, reader_.cases_to_replay});
+    replay("replay", joined({own, schedule_.timed_cases, schedule_.fixed_cases, findings[0]}),
+           own.size() + (schedule_.has_own_timings ? schedule_.timed_cases.size() : 0), {});
+    findings.erase(0);
+    for (const auto& [device, lines] : findings)
+      replay(fmt::format("replay-gpu{}", device), lines, 0, {"--device", std::to_string(device)});
+  }
+
+  [[nodiscard]] bool has_carried_cases() const {
+    if (!fs::exists(archive_.corpus())) return false;
+    const Ops ops = match_ops(schedule_.ops);
+    return std::ranges::any_of(read_corpus(archive_.corpus()), [&](const std::string& line) {
+      return std::ranges::count(ops, op_named(op_in(line))) > 0;
+    });
+  }
+
+  void campaign() {
+    Words arguments = joined({testing("run", "campaign"), schedule_.known, schedule_.triage,
+                              schedule_.share, schedule_.campaign});
+    if (schedule_.is_steered) arguments.emplace_back("--steer");
+    if (schedule_.is_steered && has_carried_cases())
+      arguments.insert(arguments.end(), {"--corpus", archive_.corpus()});
+    step("campaign", arguments, &StepReader::read_campaign);
+    if (const fs::path kept = folder_ / "campaign" / kept_cases_name; fs::exists(kept))
+      write_file(archive_.corpus(), read_user_file(kept, corpus_limit));
+  }
+
+  void timings() {
+    if (schedule_.timed_cases.empty()) return leave_out("timings", "there is no GPU to time");
+    const fs::path corpus = folder_ / "timings.txt";
+    write_file(corpus, join(schedule_.timed_cases, "\n") + "\n");
+    step("timings", joined({testing("bench", "timings"), {corpus}}), &StepReader::read_timings);
+  }
+
+  void diff() {
+    const Night* good = archive_.nights.last_good();
+    if (good == nullptr) return leave_out("diff", "no earlier night has passed");
+    const fs::path baseline = archive_.folder_of(*good) / "replay";
+    if (!fs::exists(baseline)) return leave_out("diff", baseline.string() + " was removed");
+    Words arguments{schedule_.program,  "diff",  baseline,
+                    folder_ / "replay", "--out", folder_ / "diff"};
+    try {
+      if (!is_broken()) {
+        const Environment before = read_checked_run(baseline).facts.environment;
+        const Environment after = read_run(folder_ / "replay").facts.environment;
+        // Such as after a change of GPU. The comparison starts anew from tonight.
+        if (const Words facts = incomparable_facts(before, after); !facts.empty())
+          return leave_out("diff", "the two nights are not comparable: " + join(facts, "; "));
+        // On one build, a fault that comes and goes is no regression. The replay has judged them
+        // all.
+        if (before.title == after.title)
+          arguments.insert(arguments.end(), {"--regressions", "lost-support,workspace-growth"});
+      }
+    } catch (const InputError& error) {
+      const std::string note = fmt::format("{}; remove {} to start the comparison anew",
+                                           error.what(), baseline.string());
+      causes_.push_back(grounds_.shortfall = "diff: " + note);
+      return record({"diff", State::broken, note});
+    }
+    step("diff", joined({arguments, schedule_.known, schedule_.triage}), &StepReader::read_diff);
+  }
+
+  /// A box that has lost one GPU of eight still passes every test on the other seven.
+  void count_gpus() {
+    const Night* good = archive_.nights.last_good();
+    const int64_t found = archive_.tonight().gpus;
+    const int64_t wanted = schedule_.gpus.value_or(good == nullptr ? 0 : good->gpus);
+    if (found >= wanted) return;
+    grounds_.breakdown =
+        fmt::format("a GPU is gone: it tested {} and not {}; if that is right, give --gpus {}",
+                    found, wanted, found);
+    causes_.push_back(grounds_.breakdown);
+  }
+
+  void leave_out(const std::string& name, const std::string& why) {
+    reader_.details.untested.push_back(name + ": " + why);
+    record({name, State::left_out, why});
+  }
+
+  void record(const NightStep& step) {
+    archive_.tonight().steps.push_back(step);
+    archive_.publish(reader_.details);
+    schedule_.tell(fmt::format("{}: {}{}{}", step.name, name_of(step.state),
+                               step.note.empty() ? "" : "; ", step.note));
+  }
+
+  int execute(const Words& arguments, const fs::path& log) {
+    Process process({.arguments = arguments, .hears_interrupts = true, .log = log});
+    std::optional<ExitStatus> ending =
+        process.wait(schedule_.stop, std::numeric_limits<double>::infinity());
+    if (schedule_.stop()) {
+      process.interrupt();
+      process.wait(never, grace_seconds);
+      return interrupted;
+    }
+    const bool is_ours = ending->signal == 0 && ending->code <= own_fault;
+    return is_ours ? ending->code : unfit_machine;
+  }
+
+  [[nodiscard]] bool is_broken() const {
+    return grounds_.is_interrupted || !grounds_.breakdown.empty();
+  }
+
+  /// A step that ran to its end, though it tested too little or dnnfuzz failed on a case, does not
+  /// keep the others from being of use.
+  void note_trouble(const std::string& cause, int code, bool has_ended) {
+    causes_.push_back(cause);
+    if (code == interrupted) {
+      grounds_.is_interrupted = true;
+    } else if (code == own_fault) {
+      ++grounds_.own_faults;
+    } else {
+      (has_ended ? grounds_.shortfall : grounds_.breakdown) = cause;
+      is_misused_ = code == bad_usage && !has_ended;
+    }
+  }
+
+  [[nodiscard]] bool has_ended(const std::string& name) const {
+    if (name == "conformance") return fs::exists(folder_ / "conformance.json");
+    if (name == "diff") return true;
+    return fs::exists(folder_ / name / "summary.json") &&
+           read_run(folder_ / name).facts.ending == "complete";
+  }
+
+  void step(const std::string& name, const Words& arguments, Reading reading) {
+    if (is_broken()) return leave_out(name, "an earlier step broke");
+    const Stopwatch stopwatch;
+    const fs::path log = folder_ / (name + ".log");
+    const int code = execute(arguments, log);
+    const std::string complaint = code == interrupted
+                                      ? "it was interrupted"
+                                      : complaint_in(log, "it did not end as it should");
+    // Such as after a change of the fixed cases. The comparison starts anew from tonight.
+    if (name == "diff" && code == bad_usage && complaint.starts_with("the runs share only"))
+      return leave_out(name, complaint);
+    NightStep result{name, State::passed, "", stopwatch.seconds()};
+    const int64_t alarms = reader_.alarms();
+    const bool has_results = code < bad_usage || fs::exists(folder_ / name / "summary.json") ||
+                             (name == "conformance" && has_ended(name));
+    if (reading != nullptr && has_results) result.note = (reader_.*reading)(name);
+    if (reader_.alarms() > alarms) result.state = State::failed;
+    if (code >= bad_usage) {
+      result.state = State::broken;
+      result.note = complaint;
+      note_trouble(name + ": " + complaint, code, has_ended(name));
+    }
+    record(result);
+  }
+
+  const Schedule& schedule_;
+  Archive& archive_;
+  StepReader& reader_;
+  fs::path folder_;
+  Grounds grounds_;
+  Words causes_;
+  bool is_misused_ = false;
+};
+
+}  // namespace
+
+int run_night(const Schedule& schedule, Archive& archive, StepReader& reader) {
+  reader.details.command = schedule.command;
+  // From here on, no report of an earlier night can pass for tonight's.
+  archive.publish(reader.details);
+  try {
+    return Conductor(schedule, archive, reader).conduct();
+  } catch (const InputError& error) {
+    archive.tonight().cause = error.what();
+    return bad_usage;
+  } catch (const EnvironmentError& error) {
+    archive.tonight().cause = error.what();
+    return unfit_machine;
+  }
+}
+
+}  // namespace dnnfuzz::nightly

@@ -1,0 +1,236 @@
+#include "suites/tools/nightly/step_reader.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "reference/core/files.h"
+#include "reports/compare/comparison.h"
+#include "reports/compare/pairing.h"
+#include "reports/page/parts.h"
+#include "reports/page/run_page.h"
+#include "reports/render/text.h"
+#include "reports/store/documents.h"
+#include "reports/store/results.h"
+#include "reports/triage/buckets.h"
+
+namespace dnnfuzz::nightly {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_once(Words& notes, const std::string& note) {
+  if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+}
+
+std::string accept_command(const fs::path& run, const std::string& signature) {
+  return fmt::format("dnnfuzz accept {} {} --known FILE --reason TEXT", shell_quote(run.string()),
+                     shell_quote(signature));
+}
+
+}  // namespace
+
+fs::path StepReader::path_of(const std::string& step) const {
+  return archive_.folder_of(archive_.tonight()) / step;
+}
+
+Entry StepReader::entry_in(const std::string& step, const Finding& finding) const {
+  Finding placed = finding;
+  if (!placed.folder.empty() && fs::path(placed.folder).is_relative())
+    placed.folder = step + "/" + placed.folder;
+  return entry_of(placed, path_of(""));
+}
+
+void StepReader::observe(const Entry& entry, const Words& lines, const std::string& known_id,
+                         int64_t device) {
+  Night& tonight = archive_.tonight();
+  archive_.nights.see(entry.title, tonight.name, lines, known_id, device);
+  const Sighting& sighting = archive_.nights.sightings.at(entry.title);
+  const bool is_unseen = !sighting.has_failed_a_night;
+  const bool fails = strictness_ == Strictness::any ||
+                     (known_id.empty() && (strictness_ == Strictness::unlisted ||
+                                           (strictness_ == Strictness::unseen && is_unseen)));
+  alarms_ += fails ? 1 : 0;
+  std::vector<Observation>& all = details.observations;
+  std::erase_if(all, [&](const Observation& earlier) {
+    return earlier.entry.title == entry.title &&
+           (!earlier.is_confirmed || (fails && !earlier.fails));
+  });
+  if (std::ranges::none_of(
+          all, [&](const Observation& each) { return each.entry.title == entry.title; }))
+    all.push_back({entry, fails});
+  tonight.failures = std::ranges::count_if(all, &Observation::fails);
+  tonight.known = std::ranges::count_if(all, &Observation::is_confirmed) - tonight.failures;
+}
+
+void StepReader::conclude(bool has_failed) {
+  for (const Observation& observation : details.observations) {
+    if (!observation.is_confirmed) continue;
+    Sighting& sighting = archive_.nights.sightings.at(observation.entry.title);
+    // The next fault of a known issue's signature is another one.
+    sighting.has_failed_a_night = sighting.known_id.empty() && (sighting.has_failed_a_night ||
+                                                                (has_failed && observation.fails));
+  }
+}
+
+/// A test whose case the replay finds faulty is part of that finding. The others stand alone.
+void StepReader::observe_failed_tests(const Run& replay) {
+  std::set<std::string> explained;
+  StoredResults results(path_of("replay"), StoredResults::Order::by_index, 0,
+                        replay.facts.account.own);
+  while (const std::optional<Result> result = results.next()) {
+    if (is_finding(result->verdict) &&
+        std::ranges::any_of(replay.findings, [&](const Finding& finding) {
+          return absorbs(finding.signature, result->signature);
+        }))
+      explained.insert(result->line);
+  }
+  for (const Entry& test : std::exchange(failed_tests_, {})) {
+    if (!explained.contains(test.facts.front().text)) observe(test, {}, "");
+  }
+}
+
+/// One step may see on one engine what another has seen on all.
+bool StepReader::is_symptom(const Signature& signature) const {
+  return std::ranges::any_of(causes_, [&](const Signature& cause) {
+    return cause != signature && absorbs(cause, signature);
+  });
+}
+
+std::string StepReader::read_conformance(const std::string& step) {
+  const Json document = Json::parse(read_user_file(path_of(step + ".json"), int64_t{256} << 20));
+  int64_t passed = 0;
+  int64_t skipped = 0;
+  for (const Json& suite : document.at("testsuites")) {
+    for (const Json& test : suite.at("testsuite")) {
+      const bool is_skipped = test.value("result", "") == "SKIPPED";
+      skipped += is_skipped ? 1 : 0;
+      passed += is_skipped || test.contains("failures") ? 0 : 1;
+      // The replay shrinks it, which decides whether it is that issue, and reports it.
+      if (test.contains("known")) cases_to_replay.push_back(test.at("case"));
+      // A failure with no case is the machine's, and ends the night.
+      if (!test.contains("failures") || !test.contains("case")) continue;
+      cases_to_replay.push_back(test.at("case"));
+      failed_tests_.push_back({.title = fmt::format("conformance {}.{}", suite.value("name", ""),
+                                                    test.value("name", "")),
+                               .kind = "conformance",
+                               .cases = 1,
+                               .facts = {{"case", test.at("case")},
+                                         {"seen", test.at("failures").at(0).at("failure")}}});
+    }
+  }
+  details.tested.push_back(fmt::format("{}: {} passed", step, counted(passed, "case")));
+  alarms_ += strictness_ == Strictness::never ? 0 : std::ssize(failed_tests_);
+  if (skipped > 0)
+    details.untested.push_back(fmt::format("{}: {} skipped", step, counted(skipped, "case")));
+  return fmt::format("{} passed, {} failed, {} skipped", passed, failed_tests_.size(), skipped);
+}
+
+void StepReader::note_scope(const std::string& step, const Run& run) {
+  const Environment& environment = run.facts.environment;
+  Night& tonight = archive_.tonight();
+  tonight.tested = describe(environment);
+  if (step == "campaign") tonight.gpus = std::ssize(run.facts.devices);
+  tonight.cases += run.cases();
+  tonight.behaviours = 0;
+  for (const auto& [kind, count] : run.behaviours) tonight.behaviours += count;
+  details.tested.push_back(fmt::format("{}: {}, {} of them at the {} tier", step,
+                                       counted(run.cases(), "case"), run.tested(environment.depth),
+                                       name_of(environment.depth)));
+  if (!run.engines.empty()) details.tested.push_back(step + ": " + bounds_text(run));
+  for (const std::string& note : run.facts.account.not_done_notes())
+    details.untested.push_back(fmt::format("{}: {}", step, note));
+  for (const Verdict verdict : {Verdict::skipped, Verdict::inconclusive}) {
+    if (run.cases(verdict) > 0)
+      details.untested.push_back(fmt::format("{0}: {1} {2}; {0}/report.html has the reasons", step,
+                                             run.cases(verdict), name_of(verdict)));
+  }
+  // The replay has one worker, and so leaves out every GPU but the first.
+  for (const std::string& part : step == "campaign" ? environment.left_out : Words{})
+    add_once(details.untested, part);
+  for (const UnmetIssue& issue : run.facts.unmet_issues) {
+    if (issue.is_stale && step == "campaign")
+      add_once(details.stale_issues, issue.id + ": " + issue.detail);
+  }
+}
+
+std::string StepReader::read_campaign(const std::string& step) {
+  const Run run = read_run(path_of(step));
+  note_scope(step, run);
+  for (const Finding& finding : run.findings) {
+    if (!finding.is_known()) causes_.push_back(finding.signature);
+  }
+  for (const Signature& earlier : causes_) {
+    if (is_symptom(earlier))
+      std::erase_if(details.observations,
+                    [&](const Observation& each) { return each.entry.title == earlier.text(); });
+  }
+  if (step == "replay") observe_failed_tests(run);
+  for (const Finding& finding : run.findings) {
+    if (!finding.is_known() && is_symptom(finding.signature)) continue;
+    Entry entry = entry_in(step, finding);
+    if (!finding.is_known())
+      entry.facts.push_back({"accept", accept_command(path_of(step), entry.title)});
+    observe(entry, finding.lines(), finding.known_id, finding.device);
+  }
+  for (const Finding& finding : run.unconfirmed) {
+    const auto is_it = [&](const Observation& each) {
+      return each.entry.title == finding.signature.text();
+    };
+    if (std::ranges::none_of(details.observations, is_it))
+      details.observations.push_back({entry_in(step, finding), false, false});
+  }
+  return fmt::format("{} in {}; seed {}", counted(std::ssize(run.findings), "finding"),
+                     counted(run.cases(), "case"), run.facts.seed);
+}
+
+/// A fault here gives no timing. It is the replay, which has the same cases, that looks into it.
+std::string StepReader::read_timings(const std::string& step) {
+  Night& tonight = archive_.tonight();
+  int64_t timed = 0;
+  int64_t untimed = 0;
+  StoredResults results(path_of(step), StoredResults::Order::by_index);
+  while (const std::optional<Result> result = results.next()) {
+    ++(result->run_seconds > 0 && !is_finding(result->verdict) ? timed : untimed);
+    tonight.timed_seconds += result->run_seconds;
+  }
+  details.tested.push_back(fmt::format("{}: {}", step, counted(timed, "case")));
+  if (untimed > 0)
+    details.untested.push_back(fmt::format("{0}: {1} declined, too large or faulty; see {0}.log",
+                                           step, counted(untimed, "case")));
+  const Night* good = archive_.nights.last_good();
+  if (good != nullptr && good->timed_seconds > 0 && fs::exists(archive_.folder_of(*good) / step)) {
+    for_each_pair(archive_.folder_of(*good) / step, path_of(step), [&](const ResultPair& pair) {
+      if (pair.before.run_seconds > 0 && pair.after.run_seconds > 0)
+        details.timings.push_back(
+            {pair.after.line, true, pair.before.run_seconds, pair.after.run_seconds});
+    });
+  }
+  return fmt::format("{} in {}", counted(timed, "case"), time_text(tonight.timed_seconds));
+}
+
+std::string StepReader::read_diff(const std::string& step) {
+  const BuildComparison comparison = read_qualification(path_of(step)).comparisons.at(0);
+  int64_t regressions = 0;
+  for (const Change& change : comparison.changes) {
+    if (!change.is_regression) continue;
+    ++regressions;
+    if (change.difference.kind == ChangeKind::new_finding && is_symptom(change.finding.signature))
+      continue;
+    observe({.title = change.difference.signature,
+             .kind = name_of(change.difference.kind),
+             .cases = change.finding.count,
+             .facts = {{"case", change.finding.line},
+                       {"before", change.before},
+                       {"tonight", change.after},
+                       {"replay", change.finding.replay},
+                       {"accept", accept_command(path_of(step), change.difference.signature)}}},
+            {}, "");
+  }
+  details.tested.push_back(fmt::format("{}: {} compared with the last good night", step,
+                                       counted(comparison.compared.front(), "case")));
+  return fmt::format("{} since {}", counted(regressions, "regression"),
+                     archive_.nights.last_good()->name);
+}
+
+}  // namespace dnnfuzz::nightly

@@ -1,0 +1,48 @@
+// Reads what each step of a night has left, and decides what of it is new.
+#pragma once
+
+#include "suites/tools/nightly/archive.h"
+
+namespace dnnfuzz::nightly {
+
+/// Which findings fail a night. In the order of the values of --fail-on.
+enum class Strictness : uint8_t { unlisted, any, never, unseen };
+
+/// Each reading takes the step's name, which is that of its folder, and gives the step's note.
+class StepReader {
+ public:
+  StepReader(Archive& archive, Strictness strictness)
+      : archive_(archive), strictness_(strictness) {}
+
+  std::string read_conformance(const std::string& step);
+  std::string read_campaign(const std::string& step);
+  std::string read_timings(const std::string& step);
+  std::string read_diff(const std::string& step);
+
+  /// Notes which findings have now failed a night that ran to its end.
+  void conclude(bool has_failed);
+
+  /// Sightings so far that fail the night, counted for each step that had them.
+  [[nodiscard]] int64_t alarms() const { return alarms_; }
+
+  NightDetails details;
+  /// The replay shrinks these, and so gives each cause one entry, a repro and a way to be accepted.
+  Words cases_to_replay;
+
+ private:
+  [[nodiscard]] std::filesystem::path path_of(const std::string& step) const;
+  [[nodiscard]] Entry entry_in(const std::string& step, const Finding& finding) const;
+  void observe(const Entry& entry, const Words& lines, const std::string& known_id,
+               int64_t device = 0);
+  void observe_failed_tests(const Run& replay);
+  [[nodiscard]] bool is_symptom(const Signature& signature) const;
+  void note_scope(const std::string& step, const Run& run);
+
+  Archive& archive_;
+  Strictness strictness_;
+  int64_t alarms_ = 0;
+  std::vector<Entry> failed_tests_;
+  std::vector<Signature> causes_;  ///< of tonight's new findings
+};
+
+}  // namespace dnnfuzz::nightly
