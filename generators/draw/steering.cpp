@@ -16,11 +16,10 @@ constexpr int rivals = 8;
 
 /// In milliseconds, roughly. A measured time would make the draws differ from run to run.
 double cost_of(const Case& subject, const Result& result) {
-  if (result.is_deferred || result.verdict == Verdict::hang) return 3000;
+  if (result.is_deferred() || result.verdict == Verdict::hang) return 3000;
   if (result.verdict == Verdict::crash) return 600;
   if (result.tier == Tier::descriptor) return 0.3;
-  const bool may_compile =
-      subject.has("compile") && !subject.is_set("compile") && !subject.is_legacy();
+  const bool may_compile = subject.flag("compile") && !subject.is_legacy();
   if (may_compile && result.engines_planned > 0) return 400;
   // Heuristic B runs a model of its own, and `all` includes it.
   const bool asks_b = !subject.is_legacy() && subject.word("heuristic") != "a" &&

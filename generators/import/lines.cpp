@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
 #include <utility>
 
 #include "reference/core/errors.h"
@@ -13,22 +12,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t block_bytes = size_t{1} << 16U;
-
-/// Half of a surrogate pair becomes three bytes that nothing matches, which is all that is needed.
-void append_utf8(std::string& text, uint32_t code) {
-  const auto put = [&](uint32_t byte) { text += static_cast<char>(byte); };
-  code = std::min(code, 0xFFFFU);
-  if (code < 0x80U) return put(code);
-  if (code < 0x800U) {
-    put(0xC0U | code >> 6U);
-  } else {
-    put(0xE0U | code >> 12U);
-    put(0x80U | (code >> 6U & 0x3FU));
-  }
-  put(0x80U | (code & 0x3FU));
-}
-
 void refuse_archives(std::string_view start) {
   for (const std::string_view magic :
        {"\x1F\x8B"sv, "PK\x03\x04"sv, "\xFD\x37zXZ"sv, "\x28\xB5\x2F\xFD"sv}) {
@@ -37,48 +20,14 @@ void refuse_archives(std::string_view start) {
   }
 }
 
-/// Whether most bytes at this place in each pair are zero, as in UTF-16 of mostly ASCII.
-bool has_zeros_at(std::string_view start, size_t place) {
-  size_t zeros = 0;
-  for (size_t at = place; at < start.size(); at += 2) zeros += start[at] == '\0' ? 1U : 0U;
-  return zeros > start.size() / 8;
-}
-
 }  // namespace
-
-void LineReader::detect_encoding(std::string_view start) {
-  refuse_archives(start);
-  const bool has_even_zeros = has_zeros_at(start, 0);
-  const bool has_odd_zeros = has_zeros_at(start, 1);
-  if (start.starts_with("\xFF\xFE\0\0"sv) || start.starts_with("\0\0\xFE\xFF"sv)) {
-    unit_bytes_ = 4;
-    is_big_endian_ = start.front() == '\0';
-  } else if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-    unit_bytes_ = 2;
-    is_big_endian_ = start.front() == '\xFE';
-  } else {
-    unit_bytes_ = has_even_zeros == has_odd_zeros ? 1 : 2;
-    is_big_endian_ = has_even_zeros;
-  }
-}
 
 bool LineReader::refill() {
   text_.erase(0, place_);
   place_ = 0;
-  std::string block(block_bytes, '\0');
-  input_.read(block.data(), std::ssize(block));
-  if (input_.bad()) throw InputError(fmt::format("cannot read it: {}", std::strerror(errno)));
-  block.resize(to_size(input_.gcount()));
-  if (unit_bytes_ == 0) detect_encoding(block);
-  if (unit_bytes_ == 1) text_ += block;
-  for (size_t at = 0; unit_bytes_ > 1 && at + unit_bytes_ <= block.size(); at += unit_bytes_) {
-    uint32_t code = 0;
-    for (size_t byte = 0; byte < unit_bytes_; ++byte) {
-      const size_t from = at + (is_big_endian_ ? byte : unit_bytes_ - 1 - byte);
-      code = code << 8U | static_cast<unsigned char>(block[from]);
-    }
-    append_utf8(text_, code);
-  }
+  const std::string block = reader_.read();
+  if (number_ == 0 && text_.empty()) refuse_archives(block);
+  text_ += block;
   return !block.empty();
 }
 

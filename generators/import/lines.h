@@ -5,13 +5,15 @@
 #include <optional>
 #include <string>
 
+#include "reference/core/encoding.h"
+
 namespace dnnfuzz::paste {
 
 inline constexpr size_t longest_line = size_t{1} << 20U;
 
 class LineReader {
  public:
-  explicit LineReader(std::istream& input) : input_(input) {}
+  explicit LineReader(std::istream& input) : reader_(input) {}
 
   /// UTF-8 without its ending, valid until the next call. Throws InputError, without reading on,
   /// at a line past the limit or a stream that holds no text.
@@ -20,15 +22,12 @@ class LineReader {
 
  private:
   bool refill();
-  void detect_encoding(std::string_view start);
 
-  std::istream& input_;
+  TextReader reader_;
   std::string text_;
   size_t place_ = 0;
   int64_t number_ = 0;
   bool follows_return_ = false;
-  size_t unit_bytes_ = 0;  ///< 1, 2 or 4, once the start has been seen
-  bool is_big_endian_ = false;
 };
 
 }  // namespace dnnfuzz::paste

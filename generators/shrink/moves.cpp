@@ -67,7 +67,7 @@ class Candidates {
 
   /// Last of all, since every case that is tried after it pays for a compiler.
   void allow_compiling() {
-    if (subject_.uses("compile")) add(Case(subject_).reset("compile"));
+    if (subject_.has("compile") && !subject_.flag("compile")) add(Case(subject_).reset("compile"));
   }
 
   void change_rank() {

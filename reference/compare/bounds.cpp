@@ -51,24 +51,25 @@ bool has_no_contract(const Arithmetic& arithmetic, const Data& data, const Numer
 
 }  // namespace
 
-Arithmetic arithmetic_of(const Case& subject, ElementType output) {
-  const Oracle& oracle = *subject.op().oracle();
-  const bool is_formula = oracle.formula(subject).has_value();
-  return {precision_of(output),
-          oracle.terms(subject),
-          is_formula ? 1 : subject.alpha(),
-          is_formula ? 0 : subject.beta(),
-          is_formula,
-          is_integer(output)};
+Arithmetic arithmetic_of(const Case& subject, const Tensors& tensors, size_t output) {
+  const ElementType type = tensors[output].type;
+  Arithmetic arithmetic{
+      precision_of(type), subject.op().oracle()->terms(subject), 1, 0, is_integer(type), 0};
+  for (const Tensor& tensor : tensors) {
+    if (tensor.role == Role::input)
+      arithmetic.input_digits = std::max(arithmetic.input_digits, precision_of(tensor.type).digits);
+  }
+  return arithmetic;
 }
 
-Rounding rounding_of(const Case& subject, const Data& data, const Numerics& numerics) {
-  const Arithmetic arithmetic = arithmetic_of(subject, element_type(subject.word("type")));
+Rounding rounding_of(const Case& subject, const Tensors& tensors, const Data& data,
+                     const Numerics& numerics) {
+  const Arithmetic arithmetic{storage_precision(tensors), subject.op().oracle()->terms(subject)};
   return {numerics.accumulator, numerics.operand, transform_error(arithmetic, data, numerics),
-          numerics.propagates_nan && subject.uses("nan"), numerics.logarithm_error};
+          numerics.propagates_nan && subject.flag("nan"), numerics.logarithm_error};
 }
 
-Bound::Bound(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics)
+ErrorModel::ErrorModel(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics)
     : arithmetic_(arithmetic),
       path_(narrowest(numerics.accumulator, arithmetic.storage)),
       is_void_(has_no_contract(arithmetic, data, numerics)),
@@ -80,45 +81,42 @@ Bound::Bound(const Arithmetic& arithmetic, const Data& data, const Numerics& num
       floor_(std::abs(arithmetic.alpha) * (transform_error(arithmetic, data, numerics) +
                                            underflow_error(arithmetic, data, numerics)) +
              2 * path_.smallest_normal) {
-  if (numerics.operand.digits < arithmetic.storage.digits)
+  if (numerics.operand.digits < arithmetic.input_digits)
     operand_error_ = summation_error(2, numerics.operand.step());
   may_be_exact_ = may_be_exact_ && granularity_ >= path_.smallest_normal;
 }
 
-double Bound::formula_tolerance(const Due& due) const {
-  const double size = std::abs(due.sum.value);
-  if (arithmetic_.is_integer || std::isnan(size) || due.error == unbounded) return due.error;
+double ErrorModel::formula_tolerance(double value, double error) const {
+  const double size = std::abs(value);
+  if (arithmetic_.is_integer || std::isnan(size) || error == unbounded) return error;
   const Precision& storage = arithmetic_.storage;
-  if (size + due.error > storage.largest)
-    return due.error == 0 && size <= storage.largest ? 0 : unbounded;
-  if (due.error == 0 && storage.holds(size)) return 0;
-  return due.error + storage.step() * (size + due.error) + storage.smallest_normal;
+  if (size + error > storage.largest) return error == 0 && size <= storage.largest ? 0 : unbounded;
+  if (error == 0 && storage.holds(size)) return 0;
+  return error + storage.step() * (size + error) + storage.smallest_normal;
 }
 
 /// The sum is exact in 32-bit integers, and is scaled in f32. No document says how a half rounds.
-double Bound::integer_tolerance(const Due& due) const {
+double ErrorModel::integer_tolerance(const Sum& sum, double prior) const {
   const double size =
-      std::abs(arithmetic_.alpha) * due.sum.magnitude + std::abs(arithmetic_.beta * due.prior);
+      std::abs(arithmetic_.alpha) * sum.magnitude + std::abs(arithmetic_.beta * prior);
   const Precision scaling = precision_of(ElementType::f32);
-  if (due.sum.magnitude > largest_int32) return unbounded;
-  const double blended = arithmetic_.blend(due);
-  if (std::max(due.sum.magnitude, size / granularity_) <= scaling.exact_limit())
+  if (sum.magnitude > largest_int32) return unbounded;
+  const double blended = arithmetic_.alpha * sum.value + arithmetic_.beta * prior;
+  if (std::max(sum.magnitude, size / granularity_) <= scaling.exact_limit())
     return blended == std::floor(blended) ? 0 : 0.5;
   return 0.5 + 4 * scaling.step() * size;
 }
 
-double Bound::tolerance(const Due& due) const {
-  if (arithmetic_.is_integer && !arithmetic_.is_formula) return integer_tolerance(due);
+double ErrorModel::sum_tolerance(const Sum& sum, double before) const {
   if (is_void_) return unbounded;
-  if (arithmetic_.is_formula) return formula_tolerance(due);
-  if (!has_finite_data_ && !std::isfinite(due.sum.value)) return 0;
-  const double prior = std::abs(arithmetic_.beta * due.prior);
-  const double terms = std::abs(arithmetic_.alpha) * due.sum.magnitude;
-  const double result = std::abs(arithmetic_.alpha * due.sum.value);
+  if (!has_finite_data_ && !std::isfinite(sum.value)) return 0;
+  const double prior = std::abs(arithmetic_.beta * before);
+  const double terms = std::abs(arithmetic_.alpha) * sum.magnitude;
+  const double result = std::abs(arithmetic_.alpha * sum.value);
   if (may_be_exact_ &&
-      std::max(due.sum.magnitude, (terms + prior) / granularity_) <= path_.exact_limit())
+      std::max(sum.magnitude, (terms + prior) / granularity_) <= path_.exact_limit())
     return 0;
-  if (std::max(due.sum.magnitude, terms + prior) > path_.largest) return unbounded;
+  if (std::max(sum.magnitude, terms + prior) > path_.largest) return unbounded;
   // Whatever the order, no partial sum exceeds the terms of one sign.
   const double largest_partial = terms / 2 + result / 2 + prior;
   const double computed = operand_error_ * terms +
@@ -129,19 +127,19 @@ double Bound::tolerance(const Due& due) const {
   return computed + stores * arithmetic_.storage.step() * (result + prior + computed);
 }
 
-bool Bound::accepts(const Due& due, double got) const {
-  const double allowed = tolerance(due);
-  const double wanted = expected(due);
-  if (allowed == unbounded || got == wanted) return true;
-  if (std::isnan(wanted)) return std::isnan(got);
-  const bool may_round_up = std::abs(wanted) + allowed > path_.largest && std::isfinite(wanted);
-  if (std::isinf(got) && may_round_up) return std::signbit(got) == std::signbit(wanted);
-  return std::abs(got - wanted) <= allowed;
+ExpectedValue ErrorModel::stored(double value, double tolerance) const {
+  const double largest = arithmetic_.storage.largest;
+  if (arithmetic_.is_integer) value = std::clamp(value, -largest - 1, largest);
+  return {value, tolerance, std::abs(value) + tolerance > path_.largest && std::isfinite(value)};
 }
 
-bool Bound::is_sharp(const Due& due) const {
-  const double allowed = tolerance(due);
-  return allowed == 0 || allowed < std::abs(expected(due)) / 2;
+ExpectedValue ErrorModel::of_sum(const Sum& sum, double prior) const {
+  return stored(arithmetic_.alpha * sum.value + arithmetic_.beta * prior,
+                arithmetic_.is_integer ? integer_tolerance(sum, prior) : sum_tolerance(sum, prior));
+}
+
+ExpectedValue ErrorModel::of_formula(double value, double error) const {
+  return stored(value, is_void_ ? unbounded : formula_tolerance(value, error));
 }
 
 }  // namespace dnnfuzz

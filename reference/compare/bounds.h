@@ -2,17 +2,12 @@
 // The derivation is in docs/judging.md.
 #pragma once
 
+#include "reference/compare/compare.h"
 #include "reference/core/data.h"
+#include "reference/core/op.h"
 #include "reference/core/target.h"
 
 namespace dnnfuzz {
-
-/// What is known of one output element: its sum, and what the output held before.
-struct Due {
-  Sum sum;
-  double prior = 0;
-  double error = 0;  ///< of a formula, whose whole result is `sum.value`: before it is stored
-};
 
 /// The parts of a bound that come from the case and not from the engine.
 struct Arithmetic {
@@ -20,37 +15,32 @@ struct Arithmetic {
   int64_t terms = 1;
   double alpha = 1;
   double beta = 0;
-  bool is_formula = false;
   bool is_integer = false;  ///< the result is rounded to the nearest integer, and saturates
-
-  [[nodiscard]] double blend(const Due& due) const {
-    return alpha * due.sum.value + beta * due.prior;
-  }
+  int input_digits = storage.digits;  ///< of the widest input
 };
 
-Arithmetic arithmetic_of(const Case& subject, ElementType output);
-
+/// Without alpha and beta, which a formula applies by itself.
+Arithmetic arithmetic_of(const Case& subject, const Tensors& tensors, size_t output);
 /// What a formula may assume of an engine.
-Rounding rounding_of(const Case& subject, const Data& data, const Numerics& numerics);
+Rounding rounding_of(const Case& subject, const Tensors& tensors, const Data& data,
+                     const Numerics& numerics);
 
-class Bound {
+/// Gives an exact result the tolerance that one engine has for it.
+class ErrorModel {
  public:
-  Bound(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics);
+  ErrorModel(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics);
 
-  /// Infinite where nothing can be demanded.
-  [[nodiscard]] double tolerance(const Due& due) const;
-  [[nodiscard]] bool accepts(const Due& due, double got) const;
-  /// Whether an element that is badly wrong would be noticed.
-  [[nodiscard]] bool is_sharp(const Due& due) const;
-  [[nodiscard]] double expected(const Due& due) const {
-    const double blended = arithmetic_.blend(due);
-    const double largest = arithmetic_.storage.largest;
-    return arithmetic_.is_integer ? std::clamp(blended, -largest - 1, largest) : blended;
-  }
+  /// Of a sum of products, blended with what the output held before.
+  [[nodiscard]] ExpectedValue of_sum(const Sum& sum, double prior = 0) const;
+  /// Of a formula's result, which has this error before it is stored.
+  [[nodiscard]] ExpectedValue of_formula(double value, double error) const;
 
  private:
-  [[nodiscard]] double formula_tolerance(const Due& due) const;
-  [[nodiscard]] double integer_tolerance(const Due& due) const;
+  [[nodiscard]] ExpectedValue stored(double value, double tolerance) const;
+  [[nodiscard]] double sum_tolerance(const Sum& sum, double before) const;
+  [[nodiscard]] double integer_tolerance(const Sum& sum, double prior) const;
+  [[nodiscard]] double formula_tolerance(double value, double error) const;
+
   Arithmetic arithmetic_;
   Precision path_;  ///< the narrowest format that a sum passes through
   bool is_void_;

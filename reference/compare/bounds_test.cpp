@@ -48,19 +48,19 @@ struct Engine {
     }
     return keep_digits(total, storage.digits, truncates);
   }
-  [[nodiscard]] Bound bound() const {
+  [[nodiscard]] ErrorModel model() const {
     return {{storage, static_cast<int64_t>(terms)}, real_data(), numerics};
   }
 };
 
-Due due_of(const Dense& x, const Dense& w) {
-  Due due;
+Sum sum_of(const Dense& x, const Dense& w) {
+  Sum sum;
   for (size_t at = 0; at < w.size(); ++at)
-    due.sum = {due.sum.value + x[at] * w[at], due.sum.magnitude + std::abs(x[at] * w[at])};
-  return due;
+    sum = {sum.value + x[at] * w[at], sum.magnitude + std::abs(x[at] * w[at])};
+  return sum;
 }
 
-TEST(Bound, AnHonestSumPassesAndADroppedTermFails) {
+TEST(ErrorModel, AnHonestSumPassesAndADroppedTermFails) {
   const Precision brain = precision_of(ElementType::bf16);
   for (const Engine& engine :
        {Engine{single(), {single(), single()}, 1152, false},
@@ -70,79 +70,80 @@ TEST(Bound, AnHonestSumPassesAndADroppedTermFails) {
     for (uint64_t seed = 0; seed < 300; ++seed) {
       const Dense x = real_values(engine.terms, seed, engine.storage.digits);
       const Dense w = real_values(engine.terms, seed + 1000, engine.storage.digits);
-      ASSERT_TRUE(engine.bound().accepts(due_of(x, w), engine.sum(x, w, engine.terms)))
+      ASSERT_TRUE(engine.model().of_sum(sum_of(x, w)).accepts(engine.sum(x, w, engine.terms)))
           << engine.terms;
-      ASSERT_FALSE(engine.bound().accepts(due_of(x, w), engine.sum(x, w, engine.terms - 1)))
+      ASSERT_FALSE(engine.model().of_sum(sum_of(x, w)).accepts(engine.sum(x, w, engine.terms - 1)))
           << engine.terms;
     }
   }
 }
 
-TEST(Bound, HoldsWhenEveryErrorHasOneSign) {
+TEST(ErrorModel, HoldsWhenEveryErrorHasOneSign) {
   for (const Engine& engine : {Engine{single(), {tf32_precision, single()}, 100'000, true},
                                Engine{half(), {half(), half()}, 900, true}}) {
     const Dense x = real_values(engine.terms, 1, engine.storage.digits, true);
-    EXPECT_TRUE(engine.bound().accepts(due_of(x, x), engine.sum(x, x, engine.terms)));
+    EXPECT_TRUE(engine.model().of_sum(sum_of(x, x)).accepts(engine.sum(x, x, engine.terms)));
   }
 }
 
-TEST(Bound, Tf32FailsWhereItWasNotAdmitted) {
+TEST(ErrorModel, Tf32FailsWhereItWasNotAdmitted) {
   const Engine tf32{single(), {tf32_precision, single()}, 9, false};
   const Engine fma{single(), {single(), single()}, 9, false};
   int caught = 0;
   for (uint64_t seed = 0; seed < 100; ++seed) {
     const Dense x = real_values(9, seed, 24);
     const Dense w = real_values(9, seed + 1000, 24);
-    caught += fma.bound().accepts(due_of(x, w), tf32.sum(x, w, 9)) ? 0 : 1;
+    caught += fma.model().of_sum(sum_of(x, w)).accepts(tf32.sum(x, w, 9)) ? 0 : 1;
   }
   EXPECT_GT(caught, 90);
 }
 
-TEST(Bound, ExactDataHasNoToleranceUntilTheTypeRunsOut) {
-  const Bound bound({half(), 4000, 2, 0.5}, {.contents = {}, .is_integral = true},
-                    {half(), single()});
-  EXPECT_EQ(bound.tolerance({{100, 511}, 4}), 0);
-  EXPECT_GT(bound.tolerance({{100, 512}, 4}), 0);
+TEST(ErrorModel, ExactDataHasNoToleranceUntilTheTypeRunsOut) {
+  const ErrorModel model({half(), 4000, 2, 0.5}, {.contents = {}, .is_integral = true},
+                         {half(), single()});
+  EXPECT_EQ(model.of_sum({100, 511}, 4).tolerance, 0);
+  EXPECT_GT(model.of_sum({100, 512}, 4).tolerance, 0);
 }
 
-TEST(Bound, NanAndInfinityFailWhereANumberIsDue) {
-  const Bound bound({single(), 9}, real_data(), {single(), single()});
-  EXPECT_FALSE(bound.accepts({{1, 3}}, std::nan("")));
-  EXPECT_FALSE(bound.accepts({{1, 3}}, infinity));
+TEST(ErrorModel, NanAndInfinityFailWhereANumberIsExpected) {
+  const ErrorModel model({single(), 9}, real_data(), {single(), single()});
+  EXPECT_FALSE(model.of_sum({1, 3}).accepts(std::nan("")));
+  EXPECT_FALSE(model.of_sum({1, 3}).accepts(infinity));
 }
 
-TEST(Bound, OnlyAStrictEngineMustPropagateNanAndInfinity) {
+TEST(ErrorModel, OnlyAStrictEngineMustPropagateNanAndInfinity) {
   const Data data{.contents = {}, .is_special = true, .is_finite = false};
-  const Bound strict({single(), 9}, data, {single(), single(), Transform::none, true, true});
-  const Bound lax({single(), 9}, data, {single(), single()});
-  const Due not_a_number{{std::nan(""), std::nan("")}};
-  EXPECT_TRUE(strict.accepts(not_a_number, std::nan("")));
-  EXPECT_FALSE(strict.accepts(not_a_number, 0));
-  EXPECT_TRUE(strict.accepts({{infinity, infinity}}, infinity));
-  EXPECT_FALSE(strict.accepts({{infinity, infinity}}, 1));
-  EXPECT_TRUE(lax.accepts(not_a_number, 0));
-  EXPECT_FALSE(compare({{}, {not_a_number}}, {0}, lax).is_conclusive);
+  const ErrorModel strict({single(), 9}, data, {single(), single(), Transform::none, true, true});
+  const ErrorModel lax({single(), 9}, data, {single(), single()});
+  const Sum not_a_number{std::nan(""), std::nan("")};
+  EXPECT_TRUE(strict.of_sum(not_a_number).accepts(std::nan("")));
+  EXPECT_FALSE(strict.of_sum(not_a_number).accepts(0));
+  EXPECT_TRUE(strict.of_sum({infinity, infinity}).accepts(infinity));
+  EXPECT_FALSE(strict.of_sum({infinity, infinity}).accepts(1));
+  EXPECT_TRUE(lax.of_sum(not_a_number).accepts(0));
+  EXPECT_FALSE(compare({{}, {lax.of_sum(not_a_number)}}, {0}).is_conclusive);
 }
 
-TEST(Bound, OneTooWideToFailIsNotConclusive) {
-  const Bound bound({half(), 4608}, real_data(), {half(), half()});
-  EXPECT_FALSE(compare({{}, {{{30, 2600}}}}, {0}, bound).is_conclusive);
+TEST(ErrorModel, OneTooWideToFailIsNotConclusive) {
+  const ErrorModel model({half(), 4608}, real_data(), {half(), half()});
+  EXPECT_FALSE(compare({{}, {model.of_sum({30, 2600})}}, {0}).is_conclusive);
 }
 
-TEST(Bound, NanFailsHoweverLongTheSum) {
+TEST(ErrorModel, NanFailsHoweverLongTheSum) {
   const Precision brain = precision_of(ElementType::bf16);
-  const Bound bound({brain, 6272}, real_data(), {brain, brain});
-  EXPECT_FALSE(bound.accepts({{30, 3500}}, std::nan("")));
-  EXPECT_FALSE(bound.accepts({{30, 3500}}, infinity));
+  const ErrorModel model({brain, 6272}, real_data(), {brain, brain});
+  EXPECT_FALSE(model.of_sum({30, 3500}).accepts(std::nan("")));
+  EXPECT_FALSE(model.of_sum({30, 3500}).accepts(infinity));
 }
 
-TEST(Bound, ZerosFailTheWidestTransform) {
-  const Bound bound({single(), 25}, real_data(),
-                    {tf32_precision, single(), Transform::large_winograd});
-  Expected expected;
+TEST(ErrorModel, ZerosFailTheWidestTransform) {
+  const ErrorModel model({single(), 25}, real_data(),
+                         {tf32_precision, single(), Transform::large_winograd});
+  ExpectedOutput expected;
   for (uint64_t seed = 0; seed < 256; ++seed)
-    expected.elements.push_back(due_of(real_values(25, seed, 24), real_values(25, 1000, 24)));
-  const Comparison comparison = compare(expected, Dense(256), bound);
+    expected.elements.push_back(
+        model.of_sum(sum_of(real_values(25, seed, 24), real_values(25, 1000, 24))));
+  const Comparison comparison = compare(expected, Dense(256));
   EXPECT_GT(comparison.wrong_count, 50);
   EXPECT_TRUE(comparison.is_conclusive);
 }
@@ -165,7 +166,7 @@ Dense sandwich(const Rows& matrix, const Dense& tile, int digits) {
   return result;
 }
 
-TEST(Bound, AnHonestWinogradPassesAndADroppedTermFails) {
+TEST(ErrorModel, AnHonestWinogradPassesAndADroppedTermFails) {
   const Rows input{{4, 0, -5, 0, 1, 0},  {0, -4, -4, 1, 1, 0}, {0, 4, -4, -1, 1, 0},
                    {0, -2, -1, 2, 1, 0}, {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}};
   const Rows filter{{1. / 4, 0, 0},
@@ -177,7 +178,7 @@ TEST(Bound, AnHonestWinogradPassesAndADroppedTermFails) {
   const Rows output{
       {1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}};
   for (const Precision& storage : {single(), half()}) {
-    const Bound bound({storage, 9}, real_data(), {storage, single(), Transform::winograd});
+    const ErrorModel model({storage, 9}, real_data(), {storage, single(), Transform::winograd});
     for (uint64_t seed = 0; seed < 2000; ++seed) {
       const Dense x = real_values(36, seed, storage.digits);
       const Dense w = real_values(9, seed + 5000, storage.digits);
@@ -187,9 +188,9 @@ TEST(Bound, AnHonestWinogradPassesAndADroppedTermFails) {
         products[at] = keep_digits(products[at] * weights[at], storage.digits, false);
       // The last output of a tile has the largest coefficients, and so the largest error.
       const double got = sandwich(output, products, storage.digits).back();
-      const Due due = due_of({x[21], x[22], x[23], x[27], x[28], x[29], x[33], x[34], x[35]}, w);
-      ASSERT_TRUE(bound.accepts(due, got)) << got - due.sum.value;
-      ASSERT_TRUE(storage.digits < 24 || !bound.accepts(due, got - x[21] * w[0]));
+      const Sum exact = sum_of({x[21], x[22], x[23], x[27], x[28], x[29], x[33], x[34], x[35]}, w);
+      ASSERT_TRUE(model.of_sum(exact).accepts(got)) << got - exact.value;
+      ASSERT_TRUE(storage.digits < 24 || !model.of_sum(exact).accepts(got - x[21] * w[0]));
     }
   }
 }
@@ -211,7 +212,7 @@ Spectrum fourier(const Spectrum& signal, float direction) {
   return result;
 }
 
-TEST(Bound, AnHonestFftPassesAndADroppedTermFails) {
+TEST(ErrorModel, AnHonestFftPassesAndADroppedTermFails) {
   constexpr size_t length = 1024;
   const Dense x = real_values(length, 1, 24);
   const Dense w = real_values(25, 2, 24);
@@ -222,11 +223,11 @@ TEST(Bound, AnHonestFftPassesAndADroppedTermFails) {
   for (size_t at = 0; at < length; ++at)
     product[at] *= std::conj(weights[at]) / static_cast<float>(length);
   const Spectrum got = fourier(product, 1);
-  const Bound bound({single(), 25}, real_data(), {single(), single(), Transform::fft});
+  const ErrorModel model({single(), 25}, real_data(), {single(), single(), Transform::fft});
   for (size_t at = 0; at + w.size() <= length; ++at) {
-    const Due due = due_of({x.begin() + static_cast<std::ptrdiff_t>(at), x.end()}, w);
-    ASSERT_TRUE(bound.accepts(due, got[at].real()));
-    ASSERT_FALSE(bound.accepts(due, got[at].real() - x[at] * w[0]));
+    const Sum exact = sum_of({x.begin() + static_cast<std::ptrdiff_t>(at), x.end()}, w);
+    ASSERT_TRUE(model.of_sum(exact).accepts(got[at].real()));
+    ASSERT_FALSE(model.of_sum(exact).accepts(got[at].real() - x[at] * w[0]));
   }
 }
 

@@ -5,7 +5,7 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr size_t wrong_kept = 16;
+constexpr int64_t wrong_kept = 16;
 
 void add_corners(const Tensor& tensor, std::set<int64_t>& samples) {
   const Extents steps = packed_strides(tensor.dims);
@@ -30,19 +30,27 @@ void add_crossing(const Tensor& tensor, int64_t boundary, std::set<int64_t>& sam
 
 }  // namespace
 
-Comparison compare(const Expected& expected, const Dense& got, const Bound& bound) {
+bool ExpectedValue::accepts(double actual) const {
+  if (tolerance == unknown_error || actual == value) return true;
+  if (std::isnan(value)) return std::isnan(actual);
+  if (std::isinf(actual) && may_overflow) return std::signbit(actual) == std::signbit(value);
+  return std::abs(actual - value) <= tolerance;
+}
+
+Comparison compare(const ExpectedOutput& expected, const Dense& actual) {
   Comparison result;
-  for (size_t place = 0; place < got.size(); ++place) {
-    const Due& due = expected.elements[place];
-    result.is_conclusive = result.is_conclusive || bound.is_sharp(due);
-    if (got[place] == bound.expected(due)) continue;
-    if (bound.accepts(due, got[place])) {
-      const double ratio = std::abs(got[place] - bound.expected(due)) / bound.tolerance(due);
+  for (size_t place = 0; place < actual.size(); ++place) {
+    const ExpectedValue& element = expected.elements[place];
+    result.is_conclusive = result.is_conclusive || element.is_sharp();
+    if (actual[place] == element.value) continue;
+    if (element.accepts(actual[place])) {
+      const double ratio = std::abs(actual[place] - element.value) / element.tolerance;
       if (std::isfinite(ratio)) result.worst_ratio = std::max(result.worst_ratio, ratio);
-      continue;
+    } else if (result.wrong_count++ < wrong_kept) {
+      result.wrong.push_back(
+          {expected.samples.empty() ? static_cast<int64_t>(place) : expected.samples[place],
+           actual[place], element.value, element.tolerance});
     }
-    ++result.wrong_count;
-    if (result.wrong.size() < wrong_kept) result.wrong.push_back(place);
   }
   return result;
 }

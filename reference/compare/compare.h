@@ -1,27 +1,36 @@
-// Compares an output with what is due, whole or at sampled elements.
+// Compares an output with its expected values, whole or at sampled elements.
 #pragma once
 
-#include "reference/compare/bounds.h"
+#include <cmath>
+
+#include "reference/core/mismatch.h"
+#include "reference/core/op.h"
 
 namespace dnnfuzz {
 
-struct Expected {
-  Extents samples;  ///< row-major indexes; empty when `elements` is the whole tensor
-  std::vector<Due> elements;
+struct ExpectedValue {
+  double value = 0;
+  double tolerance = unknown_error;  ///< infinite where nothing can be demanded
+  bool may_overflow = false;         ///< an infinity of its sign is right too
 
-  [[nodiscard]] int64_t index(size_t place) const {
-    return samples.empty() ? static_cast<int64_t>(place) : samples[place];
-  }
+  [[nodiscard]] bool accepts(double actual) const;
+  /// Whether an element that is badly wrong would be noticed.
+  [[nodiscard]] bool is_sharp() const { return tolerance == 0 || tolerance < std::abs(value) / 2; }
+};
+
+struct ExpectedOutput {
+  Extents samples;  ///< row-major indexes; empty when `elements` is the whole tensor
+  std::vector<ExpectedValue> elements;
 };
 
 struct Comparison {
   int64_t wrong_count = 0;
-  std::vector<size_t> wrong;  ///< the first few places in `Expected::elements`
+  std::vector<WrongElement> wrong;  ///< the first few
   bool is_conclusive = false;
-  double worst_ratio = 0;  ///< of error to bound, among the elements that are right
+  double worst_ratio = 0;  ///< of error to tolerance, among the elements that are right
 };
 
-Comparison compare(const Expected& expected, const Dense& got, const Bound& bound);
+Comparison compare(const ExpectedOutput& expected, const Dense& actual);
 
 /// Elements worth checking in a tensor too large to check whole: the corners, the neighbours of
 /// each address and index where 24-, 31- or 32-bit arithmetic runs out, and a scatter of others.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace dnnfuzz {
@@ -65,6 +66,12 @@ constexpr uint64_t scramble(uint64_t value) {
   value = (value ^ (value >> 30U)) * 0xbf58476d1ce4e5b9U;
   value = (value ^ (value >> 27U)) * 0x94d049bb133111ebU;
   return value ^ (value >> 31U);
+}
+
+/// The same on every platform and in every release, which std::hash is not.
+constexpr uint64_t stable_hash(std::string_view text, uint64_t hash = 0) {
+  for (const char letter : text) hash = scramble(hash + static_cast<unsigned char>(letter));
+  return hash;
 }
 
 }  // namespace dnnfuzz

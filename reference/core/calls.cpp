@@ -41,13 +41,13 @@ std::string list_source(std::string_view helper, const Words& items) {
 
 int64_t Calls::define(std::string_view type, std::string_view stem, std::string_view initializer) {
   if (!is_recording_) return -1;
-  add({StepKind::declaration, fmt::format("{} {}{};", type, mention(variables_, true), initializer),
-       std::string(stem)});
+  add({DeclarationStep{std::string(type), std::string(stem), variables_,
+                       std::string(initializer)}});
   return variables_++;
 }
 
 void Calls::statement(const std::function<std::string()>& text) {
-  if (is_recording_) add({StepKind::statement, text()});
+  if (is_recording_) add({text()});
 }
 
 void Calls::unrecorded(const std::function<void()>& work) {
@@ -56,10 +56,6 @@ void Calls::unrecorded(const std::function<void()>& work) {
 
 void Calls::in_group(int64_t group, const std::function<void()>& work) {
   with_value(group_, group, work);
-}
-
-std::string Calls::expression(const CallName& name, const Words& arguments) {
-  return fmt::format("{}({})", name.function, join(arguments, ", "));
 }
 
 std::string Calls::enum_source(std::type_index type, int64_t value) const {

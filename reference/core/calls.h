@@ -126,7 +126,7 @@ class Calls {
   /// Calls a function that returns a status, zero for success.
   template <class Function, class... Arguments>
   auto invoke(const CallName& name, Function function, const Arguments&... arguments) {
-    if (is_recording_) add({StepKind::call, expression(name, {source(arguments)...})});
+    if (is_recording_) add({step_of(name, {source(arguments)...})});
     const auto status = observed(name, function, arguments...);
     if (is_recording_ && static_cast<int>(status) != 0) observer_.record_failure();
     return status;
@@ -137,7 +137,8 @@ class Calls {
   auto assign(std::string_view stem, const CallName& name, Function function,
               const Arguments&... arguments) {
     const int64_t id =
-        is_recording_ ? define("auto", stem, " = " + expression(name, {source(arguments)...})) : -1;
+        is_recording_ ? define("auto", stem, " = " + step_of(name, {source(arguments)...}).source())
+                      : -1;
     auto value = observed(name, function, arguments...);
     return Variable<decltype(value)>{value, id};
   }
@@ -217,7 +218,9 @@ class Calls {
     return result;
   }
 
-  static std::string expression(const CallName& name, const Words& arguments);
+  static CallStep step_of(const CallName& name, Words arguments) {
+    return {std::string(name.function), std::string(name.subject), std::move(arguments)};
+  }
   [[nodiscard]] std::string enum_source(std::type_index type, int64_t value) const;
   void add(Step step);
 

@@ -90,7 +90,9 @@ Case& Case::normalize() {
     if (is_empty(values_[place])) continue;
     const Field& field = op_->fields()[place];
     check_range(field, values_[place]);
-    if (values_[place] == default_of(field)) values_[place] = {};
+    const bool was_needed =
+        !field.once_followed.empty() && values_[place] != value(field.once_followed);
+    if (values_[place] == default_of(field) && !was_needed) values_[place] = {};
   }
   if (const Field* leader = leading_axes(*op_);
       leader != nullptr && spatial_rank_ != default_spatial_rank) {

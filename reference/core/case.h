@@ -24,6 +24,14 @@ enum class FieldKind : uint8_t {
   text,
 };
 
+enum class Purpose : uint8_t {
+  problem,        ///< what is computed
+  placement,      ///< where the tensors lie in memory
+  data,           ///< the values that they hold
+  engine_choice,  ///< which engines are tried
+  check,          ///< what more is done with the case, such as splitting its batch
+};
+
 struct Field {
   std::string name;
   FieldKind kind = FieldKind::integer;
@@ -35,6 +43,10 @@ struct Field {
   /// it.
   int64_t least = std::numeric_limits<int64_t>::min();
   int64_t most = largest_int64;
+  Purpose purpose = Purpose::problem;
+  std::string tensor{};  ///< of a field such as `x.strides`
+  /// Its default was once that field's value. A line of that time keeps the setting that it needed.
+  std::string once_followed{};
 };
 
 class Case {
@@ -47,6 +59,8 @@ class Case {
   /// Whether the field is off its default. Meaningful once the case is normalized.
   [[nodiscard]] bool is_set(std::string_view name) const;
 
+  /// Whether a field of 0 or 1 is 1. False where the op lacks it.
+  [[nodiscard]] bool flag(std::string_view name) const { return has(name) && integer(name) == 1; }
   /// Like `is_set`, for a field that only some ops have.
   [[nodiscard]] bool uses(std::string_view name) const { return has(name) && is_set(name); }
   [[nodiscard]] double alpha() const { return has("alpha") ? real("alpha") : 1; }

@@ -8,11 +8,26 @@
 namespace dnnfuzz {
 namespace {
 
-/// One for each tensor, so that two contents never stay in step along a sum.
-constexpr std::array<int64_t, 12> periods{1021, 1019, 1013, 1009, 997, 991,
-                                          983,  977,  971,  967,  953, 947};
-
 constexpr int64_t derived_element_limit = int64_t{8} << 20;
+
+bool is_prime(int64_t number) {
+  for (int64_t divisor = 2; divisor * divisor <= number; ++divisor) {
+    if (number % divisor == 0) return false;
+  }
+  return true;
+}
+
+/// A prime for each tensor, so that no two stay in step along a sum. Stored cases depend on the
+/// first twelve, which fall from 1021 to 947; the others rise from 1031.
+int64_t period_of(size_t place) {
+  constexpr size_t falling = 12;
+  int64_t period = 1024;
+  for (size_t left = 1 + (place < falling ? place : place - falling); left > 0;) {
+    period += place < falling ? -1 : 1;
+    if (is_prime(period)) --left;
+  }
+  return period;
+}
 
 class Noise {
  public:
@@ -33,9 +48,9 @@ struct Thinning {
 
 /// Chooses integers so small and so sparse that the sum of magnitudes is exact in the narrowest
 /// type on the path. Half the range is left for chance and for beta's term.
-Thinning thinning_of(const Case& subject) {
-  const Precision path = narrowest(precision_of(element_type(subject.word("type"))),
-                                   precision_of(element_type(subject.compute())));
+Thinning thinning_of(const Case& subject, const Tensors& tensors) {
+  const Precision path =
+      narrowest(storage_precision(tensors), precision_of(element_type(subject.compute())));
   const double alpha = subject.alpha();
   const double scale =
       std::clamp(std::abs(alpha) / scale_granularity(alpha, subject.beta()), 1.0, 16.0);
@@ -140,6 +155,16 @@ void add_special_values(const Case& subject, const Tensors& tensors, Data& data,
   }
 }
 
+/// What an output that is written in place held before is the input.
+void share_contents(const Tensors& tensors, Data& data) {
+  for (size_t place = 0; place < tensors.size(); ++place) {
+    const std::optional<size_t> owner = find_tensor(tensors, tensors[place].shares);
+    if (owner && tensors[*owner].offset == tensors[place].offset &&
+        !data.contents[place].values.empty())
+      data.contents[place] = data.contents[*owner];
+  }
+}
+
 void measure(const Tensors& tensors, Data& data) {
   int factors = 0;
   for (size_t place = 0; place < tensors.size(); ++place) {
@@ -161,7 +186,7 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   data.is_integral = subject.word("data") == "exact";
   data.is_special = subject.word("data") == "special";
   const bool is_real = !data.is_integral && !data.is_special;
-  Thinning thinning = thinning_of(subject);
+  Thinning thinning = thinning_of(subject, tensors);
   if (data.is_special) thinning.largest = 1;  // the largest finite value must survive its product
   const uint64_t seed = scramble(static_cast<uint64_t>(subject.integer("seed")));
   for (size_t place = 0; place < tensors.size(); ++place) {
@@ -170,7 +195,7 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
     if (!values.empty() || !needs_values(subject, tensor)) continue;
     Noise noise(seed + 1 + place);
     values.resize(to_size(
-        std::min(periods.at(place), tensor.is_nested() ? tensor.elements() : tensor.span())));
+        std::min(period_of(place), tensor.is_nested() ? tensor.elements() : tensor.span())));
     for (double& value : values)
       value = is_real ? draw_real(noise, tensor) : draw_integer(noise, thinning);
     tell_neighbours_apart(values);
@@ -178,6 +203,7 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
     fit_to_domain(tensor, values);
   }
   if (data.is_special) add_special_values(subject, tensors, data, Noise(seed));
+  share_contents(tensors, data);
   derive_inputs(subject, tensors, work_limit, data);
   measure(tensors, data);
   return data;

@@ -26,6 +26,7 @@ struct Precision {
   [[nodiscard]] double exact_limit() const;
   /// Whether the value is zero, or a normal number of this format.
   [[nodiscard]] bool holds(double value) const;
+  bool operator==(const Precision&) const = default;
 };
 
 inline constexpr Precision tf32_precision{11, 0x1.ffcp127, 0x1p-126};

@@ -8,8 +8,19 @@
 
 namespace dnnfuzz {
 
+enum class TargetKind : uint8_t { cudnn, onednn, stand_in };
+
+inline const Words& target_names() {
+  static const Words names{"cudnn", "onednn", "stand-in"};
+  return names;
+}
+
+inline const std::string& name_of(TargetKind target) {
+  return target_names().at(static_cast<size_t>(target));
+}
+
 struct Environment {
-  std::string target;   ///< "cudnn", "onednn" or "stand-in"
+  TargetKind target = TargetKind::cudnn;
   std::string title;    ///< "cuDNN 9.19.0", "oneDNN 2.6.3" or "stand-in"
   std::string library;  ///< its path
   int64_t version = 0;  ///< as the contract counts; never shown for the stand-in

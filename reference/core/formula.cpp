@@ -8,7 +8,7 @@ FormulaIo::FormulaIo(const Case& subject, const Tensors& tensors, const ElementR
       read_(read),
       rounding_(rounding),
       sink_(std::move(sink)),
-      storage_(precision_of(element_type(subject.word("type")))),
+      storage_(storage_precision(tensors)),
 
       alpha_(subject.alpha()),
       beta_(subject.beta()) {}

@@ -36,7 +36,7 @@ class FormulaIo {
   [[nodiscard]] Bounded operand(size_t tensor, int64_t index) const {
     return at(tensor, index).through(rounding_.operand);
   }
-  /// An intermediate value that an engine may keep in the case's `type`.
+  /// An intermediate value that an engine may keep in the narrowest type of the case's tensors.
   [[nodiscard]] Bounded stored(const Bounded& number) const { return number.through(storage_); }
 
   void put(size_t tensor, int64_t index, const Bounded& number) const {

@@ -1,10 +1,13 @@
 // What happened when a case ran, before anyone judges it.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "reference/core/mismatch.h"
+#include "reference/core/reason.h"
 #include "reference/core/verdict.h"
 
 namespace dnnfuzz {
@@ -34,6 +37,7 @@ struct Defect {
   std::string detail;
   int64_t step = -1;
   std::string call{};
+  Mismatch mismatch{};  ///< if it has elements, `detail` holds only what else is known
 };
 
 /// Thrown to end a case at a refused call.
@@ -48,11 +52,11 @@ struct DeviceFault {
 
 /// Thrown when a case cannot be tried, through no fault of the library.
 struct Skipped {
-  std::string reason;
+  Reason reason;
 };
 
 struct EngineOutcome {
-  std::string name;       ///< the value of `engine` that selects it
+  std::string name;       ///< the value of `engine` that selects it; empty for a heuristic
   bool must_run = false;  ///< the library said that it would run
   bool was_planned = false;
   bool was_run = false;
@@ -60,28 +64,40 @@ struct EngineOutcome {
   double worst_ratio = 0;  ///< of an element's error to its bound
   std::optional<Refusal> refusal{};
   std::optional<Defect> defect{};
-  std::string skipped{};
+  Reason skipped{};
   int64_t workspace_bytes = 0;
   std::vector<double> run_seconds{};
+};
+
+/// Of a case that a relation derived from the one under test, such as a share of its batch.
+struct RelativeOutcome {
+  bool is_legal = true;
+  bool was_planned = false;
+  std::optional<Refusal> refusal{};
 };
 
 struct Outcome {
   Tier tier = Tier::descriptor;
   std::optional<Refusal> refusal;  ///< the first one
   std::optional<Defect> defect;
-  std::string skipped;
-  std::string leniency;  ///< an illegal relative of the case that was accepted
+  Reason skipped;
+  std::vector<RelativeOutcome> relatives;
   std::string note;
   std::vector<EngineOutcome> engines;
+  Words offers;      ///< the engines that heuristics offered, with their knobs
+  Words operations;  ///< as in a Result
   double plan_seconds = 0;
   bool was_refused_in_describing = false;  ///< an unchecked case goes on from there
   bool has_device_fault = false;
-  bool is_disputed = false;      ///< the two references disagree, so the values were not judged
-  bool awaits_launch = false;    ///< the library sees the whole case only in a call not yet made
-  std::string why_no_reference;  ///< with a reason, only memory and repeatability were checked
+  bool is_disputed = false;    ///< the two references disagree, so the values were not judged
+  bool awaits_launch = false;  ///< the library sees the whole case only in a call not yet made
+  Reason why_no_reference;     ///< with a reason, only memory and repeatability were checked
 };
 
 /// An engine without its knobs or variant: the unit that faults are bucketed by.
 inline std::string engine_family(const std::string& name) { return name.substr(0, name.find(',')); }
+inline std::string engine_knobs(const std::string& name) {
+  return name.substr(std::min(name.size(), engine_family(name).size() + 1));
+}
 
 }  // namespace dnnfuzz

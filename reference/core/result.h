@@ -4,25 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "reference/core/mismatch.h"
+#include "reference/core/reason.h"
+#include "reference/core/signature.h"
 #include "reference/core/text.h"
 #include "reference/core/verdict.h"
 
 namespace dnnfuzz {
-
-/// Names a fault. It holds nothing that changes as a case shrinks.
-struct Signature {
-  Verdict verdict = Verdict::pass;
-  std::string scope;  ///< the op and the API
-  std::string what;
-  std::string engine{};  ///< empty when no one engine is to blame
-
-  [[nodiscard]] std::string text() const {
-    if (!is_finding(verdict)) return "";
-    return name_of(verdict) + " " + scope + (what.empty() ? "" : " " + what) +
-           (engine.empty() ? "" : " engine " + engine);
-  }
-  auto operator<=>(const Signature&) const = default;
-};
 
 struct EngineTiming {
   std::string engine;
@@ -36,21 +24,20 @@ struct EngineCheck {
   double worst_ratio = 0;   ///< of error to bound; 0 for an engine that failed
 };
 
-/// Reasons that decide how a case counts in the account of a run.
-inline constexpr const char* over_memory_reason =
-    "the tensors are over the memory budget (--memory)";
-inline constexpr const char* over_workspace_reason =
-    "the workspace is over the memory budget (--memory)";
-inline constexpr const char* over_work_reason = "the arithmetic is over the work budget (--work)";
-inline constexpr const char* over_device_reason =
-    "the tensors are larger than the device's free memory";
-inline constexpr const char* device_is_full = "the device is out of memory";
-inline constexpr const char* no_compiling_reason =
-    "its engines compile at run time, and the case has compile=0";
-inline constexpr const char* deeper_tier_reason =
-    "the calls that must refuse it belong to a deeper tier";
-inline constexpr const char* killed_reason =
-    "the worker was killed from outside, perhaps for want of memory";
+/// `run` is for an engine whose values no bound could have failed.
+enum class EngineState : uint8_t { declined, skipped, planned, run, checked, failed };
+
+inline const Words& engine_state_names() {
+  static const Words names{"declined", "skipped", "planned", "run", "checked", "failed"};
+  return names;
+}
+
+/// An engine that no heuristic offered, and that declined, has none.
+struct EngineResult {
+  std::string name;  ///< with its knobs
+  bool is_offered = false;
+  EngineState state = EngineState::declined;
+};
 
 /// What the signature of a call that takes the host's memory says.
 inline constexpr const char* host_memory_fault = "host memory";
@@ -65,13 +52,12 @@ struct Result {
   std::string status;
   std::string call;
   std::string rule;
-  std::string reason;  ///< one of a few fixed texts, so that equal reasons can be counted
-  std::string detail;  ///< free text about this case alone
-  Signature signature;
-  std::string pin;    ///< the `field=value` that narrows the case to the call at fault
-  int64_t step = -1;  ///< where the fault shows in the recorded trace
-  /// Stopped early so as not to hold up a campaign. `signature` is that of the hang it may be.
-  bool is_deferred = false;
+  Reason reason;
+  std::string detail;   ///< free text about this case alone
+  Signature signature;  ///< of a deferred case: that of the hang that it may be
+  std::string pin;      ///< the `field=value` that narrows the case to the call at fault
+  int64_t step = -1;    ///< where the fault shows in the recorded trace
+  Mismatch mismatch;
   int64_t engines_planned = 0;
   int64_t engines_run = 0;
   int64_t engines_skipped = 0;
@@ -85,6 +71,11 @@ struct Result {
   Extents earlier;   ///< of a finding: the cases that its worker ran before it
   int64_t device = 0;
   Words behaviours;  ///< what the library did here that this worker had not seen it do before
+  std::vector<EngineResult> engines;  ///< in the library's order
+  Words operations;  ///< of its graph: cuDNN's name for each, or for its mode if it is pointwise
+
+  /// Stopped at the soft timeout, so as not to hold up a campaign.
+  [[nodiscard]] bool is_deferred() const { return reason == Reason::deferred; }
 };
 
 }  // namespace dnnfuzz

@@ -24,6 +24,7 @@ class Allocation {
   int64_t variable = -1;
 };
 
+/// Its copies, fills and launches keep their order, as on one stream.
 class Device {
  public:
   virtual ~Device() = default;
@@ -49,6 +50,8 @@ struct Numerics {
   bool is_deterministic = true;
   bool propagates_nan = false;
   double logarithm_error = 0;  ///< relative, where its makers admit more than a few roundings
+
+  bool operator==(const Numerics&) const = default;
 };
 
 using Pointer = Literal<void*>;
@@ -61,10 +64,13 @@ inline Pointer advanced(const Pointer& start, int64_t bytes) {
 struct Bindings {
   std::vector<Pointer> tensors;
   Pointer workspace;
+  std::vector<Pointer> states{};  ///< one for each of `Plan::state_bytes`
 };
 
-/// Starts an engine on the memory that it was bound to. Throws Refused.
+/// Puts work on the device's stream, in the memory that it was bound to. Throws Refused.
 using Launch = std::function<void()>;
+/// They follow each other with no wait. The workspace holds nothing from one to the next.
+using Launches = std::vector<Launch>;
 
 /// One engine, ready to run.
 struct Plan {
@@ -74,10 +80,13 @@ struct Plan {
   /// False when planning could not see all that the engine may object to, such as the pointers.
   bool must_run = true;
   /// Does all that can be done ahead, so that a timed launch holds the engine's work alone.
-  std::function<Launch(const Bindings&)> bind{};
+  std::function<Launches(const Bindings&)> bind{};
   /// There was no query to make, so the launch is where the library accepts or refuses the case.
   bool is_the_only_call = false;
   size_t outcome = 0;  ///< its place in `Outcome::engines`
+  /// Opaque memory that lasts from launch to launch, such as a reserve space. Only its guards are
+  /// checked.
+  Extents state_bytes{};
 };
 
 /// One case in one library. It writes what it sees into the Outcome that it was opened with.

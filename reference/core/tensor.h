@@ -1,4 +1,4 @@
-// A strided tensor as a library is told of it, and ways to walk its elements.
+// A tensor as a library is told of it, and ways to walk its elements.
 #pragma once
 
 #include <functional>
@@ -22,21 +22,33 @@ enum class Domain : uint8_t {
 /// When an output's earlier contents take part in the result.
 enum class Prior : uint8_t { by_beta, never, always };
 
+/// Samples of unequal lengths, each stored in pages that may lie anywhere. Axis 0 counts the
+/// samples, and its stride is not used. A ragged tensor has one page for each sample.
+struct Pages {
+  size_t axis = 1;   ///< the one that is cut into pages
+  int64_t size = 1;  ///< of a page, along that axis
+  Extents lengths;   ///< of each sample; the elements past it are stored nowhere
+  Extents starts;    ///< the address of each page, in elements, sample by sample
+};
+
 struct Tensor {
   std::string name;
   Role role = Role::input;
   ElementType type = ElementType::f32;
   Extents dims;
   Extents strides;
-  int64_t offset = 0;       ///< elements between the aligned address and the first element
-  int64_t align = 16;       ///< bytes
-  bool is_batched = false;  ///< its rows along axis 0 belong to separate samples
+  int64_t offset = 0;  ///< elements between the aligned address and the first element
+  int64_t align = 16;  ///< bytes
+  std::optional<size_t> batch_axis{};  ///< along it lie samples that do not affect each other
   bool is_filter = false;
   bool is_statistic = false;  ///< of a normalization, in f32 or f64
   Domain domain = Domain::any;
   Prior prior = Prior::by_beta;
   double factor = 1;            ///< on every drawn value
   std::vector<double> given{};  ///< values that the case itself fixes; they repeat
+  std::optional<Pages> pages{};
+  /// The earlier tensor whose buffer holds this one too. With equal offsets, the op works in place.
+  std::string shares{};
 
   [[nodiscard]] int64_t elements() const { return product(dims); }
   /// Elements from the first to the last, gaps counted.
@@ -49,9 +61,10 @@ struct Tensor {
   /// Stricter, and what cuDNN takes for not overlapping: each axis also steps over the gap that
   /// would follow the last element of the axis inside it.
   [[nodiscard]] bool is_slice_of_packed() const;
+  /// False for an element past its sample's length.
+  [[nodiscard]] bool stores(int64_t index) const;
   /// The address, in elements, of the element with this row-major index.
   [[nodiscard]] int64_t offset_of(int64_t index) const;
-  [[nodiscard]] Extents coordinates_of(int64_t index) const;
 };
 
 using Tensors = std::vector<Tensor>;
@@ -59,6 +72,8 @@ using Tensors = std::vector<Tensor>;
 std::optional<size_t> find_tensor(const Tensors& tensors, std::string_view name);
 /// For a tensor that must be there.
 size_t place_of(const Tensors& tensors, std::string_view name);
+/// A format that is no better than that of any tensor, indices and lengths apart.
+Precision storage_precision(const Tensors& tensors);
 
 /// Axes from outermost to innermost, for "nchw" or "nhwc" at any rank, or attention's
 /// "bhsd" and "bshd".
@@ -75,10 +90,11 @@ struct Stretch {
   int64_t index_step;
 };
 
-/// Visits the elements of a nested tensor whose addresses lie in [begin, end), in address order.
+/// Visits the elements of a nested tensor whose addresses lie in [begin, end).
 void for_each_stretch(const Tensor& tensor, int64_t begin, int64_t end,
                       const std::function<void(const Stretch&)>& visit);
 
+Extents coordinates_of(int64_t index, const Extents& dims);
 /// Steps row-major coordinates; false after the last.
 bool advance(Extents& coordinates, const Extents& dims);
 

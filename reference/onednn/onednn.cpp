@@ -15,7 +15,7 @@ Environment describe_onednn(Tier depth) {
   Dl_info library{};
   dladdr(static_cast<const void*>(version), &library);
   Environment environment;
-  environment.target = "onednn";
+  environment.target = TargetKind::onednn;
   environment.title =
       fmt::format("oneDNN {}.{}.{}", version->major, version->minor, version->patch);
   environment.library = library.dli_fname == nullptr ? "" : library.dli_fname;
@@ -47,10 +47,10 @@ class OnednnTarget : public Target {
 /// The same arithmetic on packed f32 tensors, which is oneDNN's best-trodden path.
 Case plain_form(Case subject) {
   for (const Field& field : subject.op().fields()) {
-    if (field.name.ends_with("layout") || field.name.ends_with(".strides"))
+    if (field.purpose == Purpose::placement || field.purpose == Purpose::engine_choice)
       subject.reset(field.name);
   }
-  Words settings{"type", "compute", "engine"};
+  Words settings{"type", "compute"};
   if (!subject.op().oracle()->formula(subject)) settings.insert(settings.end(), {"alpha", "beta"});
   for (const std::string& field : settings) {
     if (subject.has(field)) subject.reset(field);
@@ -70,7 +70,7 @@ bool run_plan(const Plan& plan, const Tensors& tensors, std::vector<Dense>& valu
                            [](double value) { return static_cast<float>(value); });
     bindings.tensors.push_back({buffers[place].data(), ""});
   }
-  plan.bind(bindings)();
+  for (const Launch& launch : plan.bind(bindings)) launch();
   for (size_t place = 0; place < tensors.size(); ++place) {
     if (tensors[place].role == Role::output)
       values[place].assign(buffers[place].begin(), buffers[place].end());

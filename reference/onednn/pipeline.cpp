@@ -103,14 +103,14 @@ class PipelineProblem : public Problem {
     }
   }
 
-  Launch bind(const std::vector<Primitive>& primitives, const Bindings& bindings) {
+  Launches bind(const std::vector<Primitive>& primitives, const Bindings& bindings) {
     std::map<size_t, Memory> memories;
     for (size_t slot = 0; slot < layouts_.size(); ++slot) {
       if (bytes_of(slot) > 0)
         memories[slot] = session_.memory(pipeline_.slots[slot].name, layouts_[slot],
                                          advanced(bindings.workspace, offsets_[slot]));
     }
-    return [this, primitives, bindings, memories] {
+    return {[this, primitives, bindings, memories] {
       copy(Role::input, bindings);
       for (size_t place = 0; place < primitives.size(); ++place) {
         std::vector<Argument> arguments;
@@ -120,7 +120,7 @@ class PipelineProblem : public Problem {
         session_.execute(primitives[place], arguments);
       }
       copy(Role::output, bindings);
-    };
+    }};
   }
 
   Case subject_;

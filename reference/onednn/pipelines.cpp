@@ -149,7 +149,7 @@ void store_statistics(Pipeline& pipeline, size_t mean, size_t variance, double s
   const Case& subject = pipeline.subject;
   pipeline.store(mean, "mean", {});
   pipeline.store(variance, "inverse", {.shift = subject.real("epsilon"), .power = -0.5});
-  if (!subject.uses("running")) return;
+  if (!subject.flag("running")) return;
   const double share = subject.real("momentum");
   pipeline.store(mean, "running_mean", {share, 1 - share});
   pipeline.store(variance, "running_variance",
@@ -251,7 +251,7 @@ void transform(Pipeline& pipeline) {
 }
 
 void reduce(Pipeline& pipeline) {
-  if (pipeline.subject.is_set("indices")) throw Skipped{"oneDNN's reduction gives no indices"};
+  if (pipeline.subject.flag("indices")) throw Skipped{"oneDNN's reduction gives no indices"};
   const std::string mode = pipeline.subject.word("mode");
   const auto algorithm =
       look_up<Literal<dnnl_alg_kind_t>>({{"add", ALGORITHM(reduction_sum)},

@@ -166,7 +166,7 @@ class OnednnProblem : public Problem {
     }
   }
 
-  Launch bind(const Kernel& kernel, const Bindings& bindings) {
+  Launches bind(const Kernel& kernel, const Bindings& bindings) {
     std::vector<Memory> plain;
     std::vector<Memory> wanted;
     std::vector<Argument> arguments;
@@ -183,13 +183,13 @@ class OnednnProblem : public Problem {
                            : plain.back());
       arguments.push_back({adapter_.operands[place].role, wanted.back()});
     }
-    return [this, kernel, bindings, plain, wanted, arguments] {
+    return {[this, kernel, bindings, plain, wanted, arguments] {
       stage(kernel, Role::input, bindings);
       reorder(kernel, Role::input, plain, wanted);
       session_.execute(kernel.primitive, arguments);
       reorder(kernel, Role::output, wanted, plain);
       stage(kernel, Role::output, bindings);
-    };
+    }};
   }
 
   Case subject_;

@@ -83,13 +83,12 @@ Family activation_ops() {
                         Fields{word_field("mode", {"relu", "sigmoid", "tanh", "clipped_relu", "elu",
                                                    "swish", "identity"}),
                                real_field("coef", 1), flag_field("nan")};
-  const Operand x = input("x", image_dims, Domain::wide);
+  const Operand x = image_input("x", Domain::wide);
   return {
-      define({"activation.fwd", fields, {x, output("y", image_dims)}, {&rules()}, forward}),
+      define({"activation.fwd", fields, {x, image_output("y")}, {&rules()}, forward}),
       define({"activation.bwd",
               fields,
-              {x, input("y", image_dims, Domain::derived), input("dy", image_dims),
-               output("dx", image_dims)},
+              {x, image_input("y", Domain::derived), image_input("dy"), image_output("dx")},
               {&rules(), &one_layout_rules()},
               backward}),
   };

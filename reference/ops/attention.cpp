@@ -36,9 +36,7 @@ Value usual_scale(const Case& subject) {
 }
 
 void give_lengths(Tensors& tensors, const char* name, const Extents& lengths) {
-  Tensor& tensor = tensors[place_of(tensors, name)];
-  tensor.type = ElementType::i32;
-  tensor.given.assign(lengths.begin(), lengths.end());
+  tensors[place_of(tensors, name)].given.assign(lengths.begin(), lengths.end());
 }
 
 void adjust(const Case& subject, Tensors& tensors) {
@@ -175,12 +173,16 @@ Attention::Attention(const Case& subject)
       depth(subject.integer("depth")),
       value_depth(subject.integer("value_depth")),
       scale(subject.real("scale")),
-      is_causal(subject.is_set("causal")),
+      is_causal(subject.flag("causal")),
       is_padded(dnnfuzz::is_padded(subject)),
       query_lengths(subject.extents("query_lengths")),
       key_lengths(subject.extents("key_lengths")) {}
 
 Family attention_ops() {
+  const auto batched = [](std::vector<Operand> operands) {
+    for (Operand& operand : operands) operand = operand.batched();
+    return operands;
+  };
   const Fields fields = leading_fields(false, {"graph"}, {"bhsd", "bshd"}) +
                         Fields{integer_field("n", 1),
                                integer_field("heads", 1),
@@ -199,9 +201,11 @@ Family attention_ops() {
   const DimsOf v = sequences("kv_heads", "keys", "value_depth");
   const DimsOf o = sequences("heads", "queries", "value_depth");
   const DimsOf rows = sequences("heads", "queries", nullptr);
-  const Operand query_count =
-      input("query_count", sequences(nullptr, nullptr, nullptr)).when(is_padded);
-  const Operand key_count = input("key_count", query_count.dims).when(is_padded);
+  const Operand query_count = input("query_count", sequences(nullptr, nullptr, nullptr))
+                                  .typed(ElementType::i32)
+                                  .when(is_padded);
+  const Operand key_count =
+      input("key_count", query_count.dims).typed(ElementType::i32).when(is_padded);
   // Thin enough that exact data does not put all of a row's weight on one key.
   const auto terms = [](const Case& subject) {
     return static_cast<int64_t>(precision_of(element_type(subject.word("type"))).exact_limit() /
@@ -210,23 +214,25 @@ Family attention_ops() {
   return {
       define({"attention.fwd",
               fields + Fields{flag_field("saved", true)},
-              {input("q", q), input("k", k), input("v", v), output("o", o),
-               output("stats", rows).statistic().row_major().when("saved"), query_count, key_count},
+              batched({input("q", q), input("k", k), input("v", v), output("o", o),
+                       output("stats", rows).statistic().row_major().when("saved"), query_count,
+                       key_count}),
               {&rules()},
               attention_forward,
               terms,
               adjust,
               joint_shrinks}),
-      define({"attention.bwd",
-              fields,
-              {input("q", q), input("k", k), input("v", v), input("o", o, Domain::derived),
-               input("stats", rows, Domain::derived).statistic().row_major(), input("do", o),
-               output("dq", q), output("dk", k), output("dv", v), query_count, key_count},
-              {&rules()},
-              attention_backward,
-              terms,
-              adjust,
-              joint_shrinks}),
+      define(
+          {"attention.bwd",
+           fields,
+           batched({input("q", q), input("k", k), input("v", v), input("o", o, Domain::derived),
+                    input("stats", rows, Domain::derived).statistic().row_major(), input("do", o),
+                    output("dq", q), output("dk", k), output("dv", v), query_count, key_count}),
+           {&rules()},
+           attention_backward,
+           terms,
+           adjust,
+           joint_shrinks}),
   };
 }
 

@@ -127,7 +127,9 @@ const Checks& rules() {
        [](const Shapes& shapes) { return shapes.subject.is_set("mode"); }},
       {{"batchnorm.graph-saves-statistics", Api::graph, Demand::limit, Allowed::either, Tier::plan,
         "frontend guide, normalization: the mean and inverse deviation are not optional"},
-       [](const Shapes& shapes) { return shapes.subject.uses("saved"); }},
+       [](const Shapes& shapes) {
+         return shapes.subject.has("saved") && !shapes.subject.flag("saved");
+       }},
   };
   return rows;
 }
@@ -147,7 +149,7 @@ Family batch_norm_ops() {
                         Fields{word_field("mode", {"spatial", "persistent", "per_activation"}),
                                real_field("epsilon", 1e-5)};
   const std::vector<const Checks*> checks{&rules(), &one_layout_rules(), &norm_rules()};
-  const Operand x = input("x", image_dims);
+  const Operand x = image_input("x");
   return {
       // A fusion takes no function of a broadcast tensor, so the graph is given the inverse.
       define({"batchnorm.infer",
@@ -155,9 +157,10 @@ Family batch_norm_ops() {
               {x, of_channel("scale", Domain::nonzero), of_channel("bias"), of_channel("mean"),
                of_channel("variance", Domain::positive).when(&Case::is_legacy),
                of_channel("inverse", Domain::positive).when(std::not_fn(&Case::is_legacy)),
-               output("y", image_dims)},
+               image_output("y")},
               checks,
               infer}),
+      // From here on the samples affect each other, so no output has a batch axis.
       define({"batchnorm.train",
               fields + Fields{flag_field("saved", true), flag_field("running"),
                               real_field("momentum", 0.1)},

@@ -107,7 +107,7 @@ Tensors ConvOp::tensors(const Case& subject) const {
         all.emplace_back(make_tensor(subject, tensor_names.at(place), conv.dims(place)));
     tensor.role = place == conv.output() ? Role::output : Role::input;
     tensor.is_filter = place == conv_w;
-    tensor.is_batched = place != conv_w;
+    if (place != conv_w) tensor.batch_axis = 0;
   }
   return all;
 }

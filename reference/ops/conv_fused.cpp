@@ -128,7 +128,7 @@ class FusedConvOp : public ConvOp {
       if (step.operand.empty() || find_tensor(all, step.operand)) continue;
       Tensor& tensor =
           all.emplace_back(make_tensor(subject, step.operand, operand_dims(subject, step.operand)));
-      tensor.is_batched = step.operand == "residual";
+      if (step.operand == "residual") tensor.batch_axis = 0;
       tensor.domain = Domain::nonzero;
     }
     return all;

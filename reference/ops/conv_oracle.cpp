@@ -124,8 +124,7 @@ class PointSum {
  public:
   PointSum(const Conv& conv, const ElementReader& read, int64_t index)
       : conv_(conv), flat_(conv), read_(read) {
-    const Extents at =
-        Tensor{.name = "", .dims = conv.dims(conv.output()), .strides = {}}.coordinates_of(index);
+    const Extents at = coordinates_of(index, conv.dims(conv.output()));
     const Extents point(at.begin() + 2, at.end());
     if (conv.direction == Direction::forward) forward(at[0], at[1], point);
     if (conv.direction == Direction::data) backward_data(at[0], at[1], point);

@@ -12,11 +12,15 @@ Fields all_fields(const Definition& definition) {
   for (const Operand& operand : definition.operands) {
     const std::string dims = operand.name + ".dims";
     fields.push_back(derived_field(dims, FieldKind::list, operand.dims));
+    fields.back().tensor = operand.name;
     const size_t layout = fields.size();
     add_tensor_fields(fields, operand.name,
                       [dims](const Case& subject) { return subject.extents(dims); });
-    if (operand.is_row_major)
-      fields[layout] = word_field(fields[layout].name, fields[layout].words);
+    if (operand.is_row_major) {
+      fields[layout].derive = nullptr;
+      fields[layout].once_followed = "layout";
+      fields[layout].fallback = fields[layout].words.front();
+    }
   }
   add_execution_fields(fields);
   return fields;
@@ -64,9 +68,8 @@ class DefinedOp : public Op {
       tensor.domain = operand.domain;
       tensor.prior = operand.prior;
       tensor.is_statistic = operand.is_statistic;
-      tensor.is_batched =
-          subject.has("n") && !operand.is_statistic && tensor.dims.front() == subject.integer("n");
-      if (operand.is_statistic && tensor.type != ElementType::f64) tensor.type = ElementType::f32;
+      tensor.batch_axis = operand.batch_axis;
+      if (operand.type) tensor.type = operand.type(subject);
     }
     definition_.adjust(subject, all);
     // `align` is drawn for the case's type, and must not make a wider tensor illegal.
@@ -118,8 +121,20 @@ class DefinedOp : public Op {
 }  // namespace
 
 Operand Operand::statistic() const {
-  Operand changed = *this;
+  Operand changed = typed(at_least_f32);
   changed.is_statistic = true;
+  return changed;
+}
+
+Operand Operand::batched(size_t axis) const {
+  Operand changed = *this;
+  changed.batch_axis = axis;
+  return changed;
+}
+
+Operand Operand::typed(std::function<ElementType(const Case&)> choice) const {
+  Operand changed = *this;
+  changed.type = std::move(choice);
   return changed;
 }
 
@@ -142,7 +157,7 @@ Operand Operand::when(std::function<bool(const Case&)> condition) const {
 }
 
 Operand Operand::when(const std::string& flag) const {
-  return when([flag](const Case& subject) { return subject.integer(flag) == 1; });
+  return when([flag](const Case& subject) { return subject.flag(flag); });
 }
 
 Operand input(std::string name, DimsOf dims, Domain domain) {
@@ -173,5 +188,9 @@ Extents image_dims(const Case& subject) {
 Field dims_field(Extents fallback) { return {"dims", FieldKind::list, std::move(fallback)}; }
 
 Extents listed_dims(const Case& subject) { return subject.extents("dims"); }
+
+ElementType at_least_f32(const Case& subject) {
+  return subject.word("type") == "f64" ? ElementType::f64 : ElementType::f32;
+}
 
 }  // namespace dnnfuzz

@@ -18,12 +18,19 @@ struct Operand {
   DimsOf dims;
   Domain domain = Domain::any;
   Prior prior = Prior::by_beta;
-  bool is_statistic = false;   ///< in f32, or in f64 for f64 data
+  bool is_statistic = false;
   bool may_broadcast = false;  ///< `NAME.dims` may hold 1 or the size in `dims` on each axis
   std::function<bool(const Case&)> is_present = [](const Case&) { return true; };
   bool is_row_major = false;
+  std::optional<size_t> batch_axis{};
+  std::function<ElementType(const Case&)> type{};  ///< in place of the case's
 
   [[nodiscard]] Operand statistic() const;
+  [[nodiscard]] Operand batched(size_t axis = 0) const;
+  [[nodiscard]] Operand typed(std::function<ElementType(const Case&)> choice) const;
+  [[nodiscard]] Operand typed(ElementType always) const {
+    return typed([always](const Case&) { return always; });
+  }
   /// Row-major unless the case gives it a layout of its own.
   [[nodiscard]] Operand row_major() const;
   [[nodiscard]] Operand broadcast() const;
@@ -70,9 +77,18 @@ Fields operator+(Fields fields, const Fields& more);
 /// `n`, `c` and `in`, and the tensor that they give.
 Fields image_fields();
 Extents image_dims(const Case& subject);
+inline Operand image_input(std::string name, Domain domain = Domain::any) {
+  return input(std::move(name), image_dims, domain).batched();
+}
+inline Operand image_output(std::string name) {
+  return output(std::move(name), image_dims).batched();
+}
 
 /// `dims`, for an op of any rank.
 Field dims_field(Extents fallback = {1, 1, 1, 1});
 Extents listed_dims(const Case& subject);
+
+/// For statistics and sums: f32, or f64 for f64 data.
+ElementType at_least_f32(const Case& subject);
 
 }  // namespace dnnfuzz

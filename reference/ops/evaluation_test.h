@@ -48,16 +48,24 @@ class Evaluation {
                             .accumulator = precision_of(ElementType::f32),
                             .propagates_nan = propagates_nan};
     const ElementReader read = make_reader(tensors, data);
-    const Rounding rounding = rounding_of(subject, data, numerics);
-    Due due{subject.op().oracle()->evaluate_at(subject, read, wanted, index)};
-    if (const auto formula = subject.op().oracle()->formula(subject)) {
+    const Rounding rounding = rounding_of(subject, tensors, data, numerics);
+    const auto formula = subject.op().oracle()->formula(subject);
+    Arithmetic arithmetic = arithmetic_of(subject, tensors, wanted);
+    if (!formula) {
+      arithmetic.alpha = subject.alpha();
+      arithmetic.beta = subject.beta();
+    }
+    const ErrorModel model(arithmetic, data, numerics);
+    ExpectedValue expected =
+        model.of_sum(subject.op().oracle()->evaluate_at(subject, read, wanted, index));
+    if (formula) {
       formula->evaluate_all(FormulaIo(subject, tensors, read, rounding,
                                       [&](size_t place, int64_t at, const Bounded& number) {
                                         if (place == wanted && at == index)
-                                          due = {.sum = {number.value}, .error = number.error};
+                                          expected = model.of_formula(number.value, number.error);
                                       }));
     }
-    return Bound(arithmetic_of(subject, tensors[wanted].type), data, numerics).accepts(due, got);
+    return expected.accepts(got);
   }
 
   Case subject;

@@ -48,6 +48,14 @@ Field flag_field(std::string name, bool fallback) {
   return ranged_field(std::move(name), fallback ? 1 : 0, 0, 1);
 }
 
+void add_fields(Fields& fields, Purpose purpose, const Fields& more, const std::string& tensor) {
+  for (const Field& field : more) {
+    fields.push_back(field);
+    fields.back().purpose = purpose;
+    fields.back().tensor = tensor;
+  }
+}
+
 Fields leading_fields(bool multiplies, Words apis, Words layouts) {
   Fields fields{word_field("api", std::move(apis)), word_field("type", element_type_names())};
   if (multiplies) {
@@ -55,37 +63,40 @@ Fields leading_fields(bool multiplies, Words apis, Words layouts) {
                                    {"f32", "f16", "bf16", "f64", "i32"}));
     fields.push_back(word_field("math", {"default", "tensor_op", "allow_conversion", "fma"}));
   }
-  fields.push_back(word_field("layout", std::move(layouts)));
-  fields.push_back(integer_field("align", 16));
+  add_fields(fields, Purpose::placement,
+             {word_field("layout", std::move(layouts)), integer_field("align", 16)});
   return fields;
 }
 
 void add_tensor_fields(Fields& fields, const std::string& name,
                        const std::function<Extents(const Case&)>& dims) {
   const std::string layout = name + ".layout";
-  fields.push_back(derived_field(
-      layout, FieldKind::word, [](const Case& subject) { return subject.value("layout"); },
-      words_of(fields, "layout")));
-  fields.push_back(
-      derived_field(name + ".strides", FieldKind::list, [layout, dims](const Case& subject) {
-        return packed_strides(dims(subject), subject.word(layout));
-      }));
-  fields.push_back(ranged_field(name + ".offset", 0, 0, largest_int32));
+  const auto inherited = [](const Case& subject) { return subject.value("layout"); };
+  const auto packed = [layout, dims](const Case& subject) {
+    return packed_strides(dims(subject), subject.word(layout));
+  };
+  add_fields(fields, Purpose::placement,
+             {derived_field(layout, FieldKind::word, inherited, words_of(fields, "layout")),
+              derived_field(name + ".strides", FieldKind::list, packed),
+              ranged_field(name + ".offset", 0, 0, largest_int32)},
+             name);
 }
 
 void add_execution_fields(Fields& fields) {
   const Words apis = words_of(fields, "api");
   if (apis.back() == "legacy")
     fields.insert(fields.end(), {real_field("alpha", 1), real_field("beta", 0)});
-  fields.insert(fields.end(),
-                {word_field("data", {"exact", "real", "special"}), integer_field("seed", 0)});
+  add_fields(fields, Purpose::data,
+             {word_field("data", {"exact", "real", "special"}), integer_field("seed", 0)});
   if (std::ranges::count(fields, "n", &Field::name) > 0)
-    fields.push_back(ranged_field("replicas", 1, 1, 64));
-  fields.insert(fields.end(), {flag_field("relayout"), {"engine", FieldKind::text, "all"}});
+    add_fields(fields, Purpose::check, {ranged_field("replicas", 1, 1, 64)});
+  add_fields(fields, Purpose::check, {flag_field("relayout")});
+  add_fields(fields, Purpose::engine_choice, {{"engine", FieldKind::text, "all"}});
   if (apis.front() == "graph")
-    fields.insert(fields.end(), {word_field("heuristic", {"all", "a", "b", "fallback"}),
-                                 flag_field("compile", true)});
-  fields.push_back(flag_field("unchecked"));
+    add_fields(
+        fields, Purpose::engine_choice,
+        {word_field("heuristic", {"all", "a", "b", "fallback"}), flag_field("compile", true)});
+  add_fields(fields, Purpose::check, {flag_field("unchecked")});
 }
 
 Extents with_leading(int64_t first, int64_t second, const Extents& spatial) {

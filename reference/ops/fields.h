@@ -19,6 +19,10 @@ Field derived_field(std::string name, FieldKind kind, std::function<Value(const 
 Field real_field(std::string name, double fallback);
 Field flag_field(std::string name, bool fallback = false);
 
+/// Appends fields that have another purpose than to state the problem.
+void add_fields(Fields& fields, Purpose purpose, const Fields& more,
+                const std::string& tensor = "");
+
 /// `api`, `type`, `layout` and `align`; with `compute` and `math` for an op that multiplies
 /// matrices. The first API and the first layout are the defaults.
 Fields leading_fields(bool multiplies, Words apis = {"graph", "legacy"},

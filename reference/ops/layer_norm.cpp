@@ -92,21 +92,21 @@ Family layer_norm_ops() {
   const std::vector<const Checks*> checks{&one_layout_rules(), &norm_rules()};
   Family family;
   for (const bool is_centred : {true, false}) {
-    const Operand x = input("x", image_dims);
+    const Operand x = image_input("x");
     const Operand scale = input("scale", weight_dims, Domain::nonzero);
-    std::vector<Operand> there{x, scale, output("y", image_dims),
-                               output("inverse", row_dims).statistic().when("saved")};
+    std::vector<Operand> there{x, scale, image_output("y"),
+                               output("inverse", row_dims).batched().statistic().when("saved")};
     std::vector<Operand> back{x,
-                              input("dy", image_dims),
+                              image_input("dy"),
                               scale,
-                              output("dx", image_dims),
+                              image_output("dx"),
                               output("dscale", weight_dims),
-                              input("inverse", row_dims, Domain::derived).statistic()};
+                              input("inverse", row_dims, Domain::derived).batched().statistic()};
     if (is_centred) {
       there.insert(there.end(), {input("bias", weight_dims),
-                                 output("mean", row_dims).statistic().when("saved")});
+                                 output("mean", row_dims).batched().statistic().when("saved")});
       back.insert(back.end(), {output("dbias", weight_dims),
-                               input("mean", row_dims, Domain::derived).statistic()});
+                               input("mean", row_dims, Domain::derived).batched().statistic()});
     }
     const std::string name = is_centred ? "layernorm" : "rmsnorm";
     family.push_back(define(

@@ -123,13 +123,12 @@ Family lrn_ops() {
                         Fields{integer_field("window", 1), real_field("gain", 1),
                                real_field("power", 0.75), real_field("offset", 2)};
   const std::vector<const Checks*> checks{&rules(), &one_layout_rules()};
-  const Operand x = input("x", image_dims);
+  const Operand x = image_input("x");
   return {
-      define({"lrn.fwd", fields, {x, output("y", image_dims)}, checks, forward}),
+      define({"lrn.fwd", fields, {x, image_output("y")}, checks, forward}),
       define({"lrn.bwd",
               fields,
-              {x, input("y", image_dims, Domain::derived), input("dy", image_dims),
-               output("dx", image_dims)},
+              {x, image_input("y", Domain::derived), image_input("dy"), image_output("dx")},
               checks,
               backward}),
   };

@@ -30,10 +30,9 @@ Formula multiply(const Case& subject, const Tensors& tensors) {
       });
 }
 
-/// In a share of one product, its size alone does not tell that a side is not batched.
 void keep_shared_side_whole(const Case& subject, Tensors& tensors) {
   if (const auto shared = find_tensor(tensors, subject.word("broadcast")))
-    tensors[*shared].is_batched = false;
+    tensors[*shared].batch_axis.reset();
 }
 
 }  // namespace
@@ -44,9 +43,9 @@ Family matmul_ops() {
       .fields = leading_fields(true, {"graph"}) +
                 Fields{integer_field("n", 1), integer_field("rows", 1), integer_field("inner", 1),
                        integer_field("columns", 1), word_field("broadcast", {"none", "a", "b"})},
-      .operands = {input("a", matrices("a", "rows", "inner")),
-                   input("b", matrices("b", "inner", "columns")),
-                   output("y", matrices("y", "rows", "columns"))},
+      .operands = {input("a", matrices("a", "rows", "inner")).batched(),
+                   input("b", matrices("b", "inner", "columns")).batched(),
+                   output("y", matrices("y", "rows", "columns")).batched()},
       .rules = {},
       .formula = multiply,
       .terms = [](const Case& subject) { return subject.integer("inner"); },

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "reference/core/errors.h"
+#include "reference/core/op.h"
 
 namespace dnnfuzz {
 namespace {
@@ -70,6 +71,26 @@ TEST(Corpus, ErrorsNameTheLine) {
               ThrowsMessage<InputError>(HasSubstr("a.txt: line 3, column 8")));
   EXPECT_THAT([] { parse_corpus("# nothing\n", "a.txt"); },
               ThrowsMessage<InputError>(HasSubstr("holds no case")));
+}
+
+TEST(Operands, HaveABatchAxisByWhatTheyAreAndNotByTheirSize) {
+  const auto batched = [](const std::string& line) {
+    const Case subject = parse_case(line);
+    Words names;
+    for (const Tensor& tensor : subject.op().tensors(subject)) {
+      if (tensor.batch_axis) names.push_back(tensor.name);
+    }
+    return join(names, " ");
+  };
+  EXPECT_EQ(batched("layernorm.fwd n=1 c=4"), "x y inverse mean");
+  EXPECT_EQ(batched("matmul n=1 broadcast=b"), "a y");
+  EXPECT_EQ(batched("batchnorm.train n=2"), "x");
+}
+
+TEST(Fields, AFlagReadsAsItsValueWhateverItsDefault) {
+  EXPECT_TRUE(parse_case("conv.fwd").flag("compile"));
+  EXPECT_FALSE(parse_case("conv.fwd compile=0").flag("compile"));
+  EXPECT_FALSE(parse_case("add").flag("compile"));
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ const Checks& rules() {
       {{"pool.indices-of-graph-maxima", Api::both, inexpressible, either, Tier::descriptor,
         "cudnn_graph.h: only max resampling has an index tensor"},
        [](const Shapes& shapes) {
-         return shapes.subject.uses("indices") &&
+         return shapes.subject.flag("indices") &&
                 (shapes.subject.is_legacy() || shapes.subject.is_set("mode"));
        }},
       {{"pool.steps-positive", Api::legacy, illegal, bad_param, Tier::descriptor,
@@ -86,10 +86,8 @@ const Checks& rules() {
   return rows;
 }
 
-void type_indices(const Case& subject, Tensors& tensors) {
-  if (subject.is_set("indices"))
-    tensors.back().type =
-        product(subject.extents("window")) < 128 ? ElementType::i8 : ElementType::i32;
+ElementType index_type(const Case& subject) {
+  return product(subject.extents("window")) < 128 ? ElementType::i8 : ElementType::i32;
 }
 
 /// A smaller window in an input that is smaller by as much.
@@ -149,22 +147,25 @@ Family pool_ops() {
                            [](const Case& subject) { return Pool(subject).formula_out(); }),
              word_field("mode", {"max", "avg", "avg_with_pad", "max_deterministic"}),
              flag_field("nan")};
-  const Operand x = input("x", image_dims, Domain::wide);
+  const Operand x = image_input("x", Domain::wide);
   return {
       define({.name = "pool.fwd",
               .fields = fields,
-              .operands = {x, output("y", pooled_dims)},
+              .operands = {x, output("y", pooled_dims).batched()},
               .rules = {&rules()},
               .formula = pool_forward,
               .joint_shrinks = shrink_windows}),
       define({.name = "pool.bwd",
               .fields = fields + Fields{flag_field("indices")},
-              .operands = {x, input("y", pooled_dims, Domain::derived), input("dy", pooled_dims),
-                           output("dx", image_dims),
-                           input("index", pooled_dims, Domain::derived).when("indices")},
+              .operands = {x, input("y", pooled_dims, Domain::derived).batched(),
+                           input("dy", pooled_dims).batched(), image_output("dx"),
+                           input("index", pooled_dims, Domain::derived)
+                               .batched()
+                               .typed(index_type)
+                               .when("indices")},
               .rules = {&rules(), &one_layout_rules()},
               .formula = pool_backward,
-              .adjust = type_indices,
+
               .joint_shrinks = shrink_windows}),
   };
 }

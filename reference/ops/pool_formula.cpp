@@ -118,7 +118,7 @@ Formula pool_forward(const Case& subject, const Tensors& tensors) {
 
 Formula pool_backward(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y, dy, dx, index };
-  const bool has_indices = subject.is_set("indices");
+  const bool has_indices = subject.flag("indices");
   const Pool pool(subject);
   const int64_t points = product(pool.out);
   const int64_t area = product(pool.in);

@@ -83,15 +83,15 @@ Formula reduce(const Case& subject, const Tensors& tensors) {
                     });
 }
 
+/// Fusion engines reduce into f32 only.
+ElementType result_type(const Case& subject) {
+  return subject.is_legacy() ? element_type(subject.word("type")) : at_least_f32(subject);
+}
+
 void adjust(const Case& subject, Tensors& tensors) {
-  // Fusion engines reduce into f32 only.
-  if (!subject.is_legacy() && tensors[1].type != ElementType::f64)
-    tensors[1].type = ElementType::f32;
   if (subject.word("mode") == "mul") tensors[0].domain = Domain::nonzero;
-  if (tensors.size() < 3) return;
   // The call takes a bare pointer for these.
-  tensors[2].type = ElementType::i32;
-  tensors[2].strides = packed_strides(tensors[2].dims);
+  if (subject.flag("indices")) tensors[2].strides = packed_strides(tensors[2].dims);
 }
 
 const Checks& rules() {
@@ -106,12 +106,12 @@ const Checks& rules() {
       {{"reduce.indices-of-extremes", Api::legacy, illegal, Allowed::either, Tier::plan,
         "API reference, cudnnReduceTensor: indices are for min and max"},
        [](const Shapes& shapes) {
-         return shapes.subject.is_set("indices") && !picks_one(shapes.subject.word("mode"));
+         return shapes.subject.flag("indices") && !picks_one(shapes.subject.word("mode"));
        }},
       {{"reduce.graph-has-no-indices", Api::graph, inexpressible, Allowed::either, Tier::descriptor,
         "cudnn_graph.h: a reduction has x and y only"},
        [](const Shapes& shapes) {
-         return shapes.subject.is_set("indices") || shapes.subject.is_set("nan");
+         return shapes.subject.flag("indices") || shapes.subject.flag("nan");
        }},
       {{"reduce.indices-of-packed", Api::legacy, inexpressible, Allowed::either, Tier::descriptor,
         "no document says how indices are laid out or counted unless x and y are row-major"},
@@ -119,7 +119,7 @@ const Checks& rules() {
          const auto is_row_major = [](const Tensor& tensor) {
            return tensor.strides == packed_strides(tensor.dims);
          };
-         return shapes.subject.is_set("indices") &&
+         return shapes.subject.flag("indices") &&
                 !std::ranges::all_of(shapes.tensors, is_row_major);
        }},
   };
@@ -136,8 +136,9 @@ Family reduce_ops() {
                        word_field("mode", {"add", "mul", "min", "max", "amax", "avg", "norm1",
                                            "norm2", "mul_no_zeros"}),
                        flag_field("indices"), flag_field("nan")},
-      .operands = {input("x", listed_dims), output("y", ones).broadcast(),
-                   output("index", result_dims, Prior::never).when("indices")},
+      .operands =
+          {input("x", listed_dims), output("y", ones).typed(result_type).broadcast(),
+           output("index", result_dims, Prior::never).typed(ElementType::i32).when("indices")},
       .rules = {&rules()},
       .formula = reduce,
       .terms =

@@ -61,16 +61,16 @@ Family softmax_ops() {
   return {
       define({"softmax.fwd",
               fields,
-              {input("x", image_dims, Domain::wide), output("y", image_dims)},
+              {image_input("x", Domain::wide), image_output("y")},
               {},
               forward}),
-      define({.name = "softmax.bwd",
-              .fields = fields,
-              .operands = {input("dy", image_dims), input("y", image_dims, Domain::positive),
-                           output("dx", image_dims)},
-              .rules = {&one_layout_rules()},
-              .formula = backward,
-              .adjust = give_y_its_sign}),
+      define(
+          {.name = "softmax.bwd",
+           .fields = fields,
+           .operands = {image_input("dy"), image_input("y", Domain::positive), image_output("dx")},
+           .rules = {&one_layout_rules()},
+           .formula = backward,
+           .adjust = give_y_its_sign}),
   };
 }
 

@@ -12,16 +12,13 @@ constexpr size_t largest_rank = 8;  // CUDNN_DIM_MAX
 
 Fields tensor_fields() {
   Fields fields = leading_fields(false);
-  fields.insert(fields.end(), {
-                                  {"dims", FieldKind::list, Extents{1, 1, 1, 1}},
-                                  derived_field("strides", FieldKind::list,
-                                                [](const Case& subject) {
-                                                  return packed_strides(subject.extents("dims"),
-                                                                        subject.word("layout"));
-                                                }),
-                                  word_field("setter", {"nd", "4d"}),
-                                  ranged_field("unchecked", 0, 0, 1),
-                              });
+  const auto packed = [](const Case& subject) {
+    return packed_strides(subject.extents("dims"), subject.word("layout"));
+  };
+  fields.push_back({"dims", FieldKind::list, Extents{1, 1, 1, 1}});
+  add_fields(fields, Purpose::placement, {derived_field("strides", FieldKind::list, packed)});
+  fields.push_back(word_field("setter", {"nd", "4d"}));
+  add_fields(fields, Purpose::check, {flag_field("unchecked")});
   return fields;
 }
 

@@ -6,7 +6,7 @@ void Change::show(const ResultPair& pair) {
   const Result& telling = difference.kind == ChangeKind::fixed_finding ? pair.before : pair.after;
   finding.signature = telling.signature;
   finding.line = telling.line;
-  finding.detail = telling.detail;
+  finding.describe_as(telling);
   finding.tier = std::max(pair.before.tier, pair.after.tier);
   before = answer_line(pair.before);
   after = answer_line(pair.after);

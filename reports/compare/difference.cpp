@@ -119,7 +119,7 @@ std::vector<Difference> Differ::differences(const ResultPair& pair) const {
   const Standing after = standing_of(pair.after);
   if (before == Standing::faulty && after == Standing::faulty) return {between_faults(pair)};
   // A case that the old build was not given the time for may fail there too.
-  const bool is_open = pair.before.is_deferred || pair.before.verdict == Verdict::harness_error;
+  const bool is_open = pair.before.is_deferred() || pair.before.verdict == Verdict::harness_error;
   if (after == Standing::faulty && !is_open)
     return {{ChangeKind::new_finding, pair.after.signature.text()}};
   if (before == Standing::unanswered || after == Standing::unanswered) return {};
@@ -194,7 +194,7 @@ std::string subject_of(const std::string& line) {
 std::string answer_line(const Result& result) {
   if (is_finding(result.verdict)) return name_of(result.verdict) + ": " + result.detail;
   if (!result.reason.empty() && result.engines_planned == 0)
-    return name_of(result.verdict) + ": " + result.reason;
+    return name_of(result.verdict) + ": " + result.reason.text();
   if (standing_of(result) == Standing::declined)
     return fmt::format("{}: {} from {}", name_of(result.verdict), result.status, result.call);
   if (result.engines_planned == 0) return name_of(result.verdict);

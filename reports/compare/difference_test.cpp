@@ -30,8 +30,8 @@ Result planned(const char* engine, int64_t workspace_bytes) {
 }
 
 Result fault(const std::string& signature) {
-  Result result = result_of(parse_signature(signature, "conv.fwd").verdict);
-  result.signature = parse_signature(signature, "conv.fwd");
+  Result result = result_of(parse_signature(signature).verdict);
+  result.signature = parse_signature(signature);
   EXPECT_EQ(result.signature.text(), signature);
   return result;
 }
@@ -81,7 +81,7 @@ TEST(Differ, AnOldFaultExcusesOnlyItsOwnKind) {
   const Result crash = fault("crash conv.fwd graph f(X) SIGFPE");
   const Result wrong = fault("wrong-value conv.fwd graph engine 5");
   Result slow = result_of(Verdict::inconclusive);
-  slow.is_deferred = true;
+  slow.reason = Reason::deferred;
   EXPECT_THAT(kinds(crash, fault("crash graph illegal g SIGSEGV")), ElementsAre("shared-finding"));
   EXPECT_THAT(kinds(crash, wrong), ElementsAre("new-finding"));
   EXPECT_THAT(kinds(wrong, fault("wrong-value conv.fwd graph engine 6")),

@@ -35,8 +35,8 @@ Words incomparable_facts(const Environment& before, const Environment& after) {
   const auto check = [&](std::string_view what, const std::string& old, const std::string& now) {
     if (old != now) facts.push_back(fmt::format("{}: {} against {}", what, old, now));
   };
-  check("other targets", before.target, after.target);
-  check("other tiers", "down to " + name_of(before.depth), "down to " + name_of(after.depth));
+  check("other targets", name_of(before.target), name_of(after.target));
+  check("other tiers", name_of(before.depth), name_of(after.depth));
   if (std::min(before.depth, after.depth) == Tier::descriptor) return facts;
   const auto gpu = [](const Environment& side) {
     return (side.is_gpu_live ? "live " : "the profile ") + or_none(side.gpu);

@@ -116,8 +116,8 @@ void RunDiff::add(const ResultPair& pair) {
                               standing_of(pair.after) == Standing::unanswered)) {
     count_unanswered(pair, 1);
     note_possible_loss(pair);
-    if (pair.before.is_deferred != pair.after.is_deferred &&
-        (pair.after.is_deferred || unsettled.size() < unsettled_kept))
+    if (pair.before.is_deferred() != pair.after.is_deferred() &&
+        (pair.after.is_deferred() || unsettled.size() < unsettled_kept))
       unsettled.push_back(pair);
     return;
   }
@@ -165,7 +165,7 @@ void RunDiff::count_unanswered(const ResultPair& pair, int64_t step) {
   const bool has_old = standing_of(pair.before) != Standing::unanswered;
   const bool has_new = standing_of(pair.after) != Standing::unanswered;
   const Result& silent = has_new ? pair.before : pair.after;
-  std::string reason = silent.reason.empty() ? name_of(silent.verdict) : silent.reason;
+  std::string reason = silent.reason.empty() ? name_of(silent.verdict) : silent.reason.text();
   if (has_old != has_new) reason += has_old ? " (new build only)" : " (old build only)";
   comparison.not_compared[reason] += step;
   if (comparison.not_compared[reason] == 0) comparison.not_compared.erase(reason);
@@ -215,7 +215,7 @@ void RunDiff::add_times(const ResultPair& pair) {
 }
 
 const KnownIssue* RunDiff::known_issue(const Difference& difference, const std::string& line,
-                                       const std::string& detail) const {
+                                       const std::string& site) const {
   if (std::ranges::none_of(
           known_, [&](const KnownIssue& issue) { return issue.names(difference.signature); }))
     return nullptr;
@@ -223,13 +223,13 @@ const KnownIssue* RunDiff::known_issue(const Difference& difference, const std::
       difference.kind == ChangeKind::fixed_finding ? comparison.before : comparison.after;
   const std::optional<Case> subject = case_of(line);
   return subject ? find_known_issue(known_, difference.signature, *subject, side.facts.environment,
-                                    detail)
+                                    site)
                  : nullptr;
 }
 
 /// That NVIDIA's defect is on the default list makes it no less a reason to keep the old build.
 bool RunDiff::is_waived(const Difference& difference, const Result& result) const {
-  const KnownIssue* issue = known_issue(difference, result.line, result.detail);
+  const KnownIssue* issue = known_issue(difference, result.line, result.site);
   return issue != nullptr && !issue->is_default;
 }
 
@@ -267,7 +267,7 @@ std::string RunDiff::open_doubt() const {
     const Finding& finding = change.finding;
     if (difference.kind == ChangeKind::new_finding && !finding.doubt.empty() &&
         sightings(finding.signature) >= recurring &&
-        known_issue(difference, finding.line, finding.detail) == nullptr)
+        known_issue(difference, finding.line, finding.site) == nullptr)
       return fmt::format("{} is neither confirmed nor ruled out: {}", difference.signature,
                          finding.doubt);
   }
@@ -277,8 +277,8 @@ std::string RunDiff::open_doubt() const {
 std::string RunDiff::shortfall() const {
   for (const Side* side : {&comparison.before, &comparison.after}) {
     const std::string name = side == &comparison.before ? "old" : "new";
-    if (side->facts.ending != "complete")
-      return fmt::format("the {} build's run did not finish: {}", name, side->facts.ending);
+    if (!side->facts.ending.is_complete())
+      return fmt::format("the {} build's run did not finish: {}", name, side->facts.ending.text());
     if (side->harness_errors > 0)
       return fmt::format("dnnfuzz itself failed on {} of the {} build's cases",
                          side->harness_errors, name);
@@ -298,7 +298,7 @@ BuildComparison RunDiff::conclude() {
   if (whole.shortfall.empty()) whole.shortfall = shortfall();
   for (auto [difference, change] : changes) {
     Finding& finding = change.finding;
-    const KnownIssue* issue = known_issue(difference, finding.line, finding.detail);
+    const KnownIssue* issue = known_issue(difference, finding.line, finding.site);
     if (issue != nullptr)
       std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
     change.is_regression = differ.thresholds.regressions.contains(difference.kind) &&

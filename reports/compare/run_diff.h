@@ -48,7 +48,7 @@ class RunDiff {
   void note_possible_loss(const ResultPair& pair);
   void count_unanswered(const ResultPair& pair, int64_t step);
   [[nodiscard]] const KnownIssue* known_issue(const Difference& difference, const std::string& line,
-                                              const std::string& detail) const;
+                                              const std::string& site) const;
   [[nodiscard]] bool is_waived(const Difference& difference, const Result& result) const;
   bool is_left_to_chance(const ResultPair& pair);
   [[nodiscard]] std::string shortfall() const;

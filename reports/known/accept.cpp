@@ -19,8 +19,8 @@ Extents numbers_in(const Value& value) {
 }
 
 /// These only say how a case is tried, and shrinking sets them to make it quick.
-bool is_setting(const std::string& field) {
-  return field == "engine" || field == "heuristic" || field == "seed";
+bool is_setting(const Field& field) {
+  return field.purpose == Purpose::engine_choice || field.name == "seed";
 }
 
 bool matters(const Finding& finding, const Case& shrunk, const std::string& field) {
@@ -49,14 +49,14 @@ std::string without_wildcards(const std::string& signature) {
 Evidence::Evidence(const Finding& finding)
     : shrunk_(parse_case(finding.line)), has_second_fault_(!finding.other_line.empty()) {
   for (const Field& field : shrunk_.op().fields()) {
-    if (!is_setting(field.name) && matters(finding, shrunk_, field.name))
+    if (!is_setting(field) && matters(finding, shrunk_, field.name))
       fields_.push_back({field.name});
   }
   widen(shrunk_);
-  add(shrunk_, finding.detail);
+  add(shrunk_, finding.site);
 }
 
-void Evidence::add(const Case& subject, const std::string& detail) {
+void Evidence::add(const Case& subject, const std::string& site) {
   Evidence wider = *this;
   wider.widen(subject);
   for (size_t place = 0; place < fields_.size(); ++place) {
@@ -67,7 +67,7 @@ void Evidence::add(const Case& subject, const std::string& detail) {
   }
   *this = std::move(wider);
   // Other libraries, such as the C library, differ from machine to machine.
-  if (const std::string site = site_in(detail); !site.empty())
+  if (!site.empty())
     sites_.insert(site.starts_with("libcudnn") ? site : site.substr(0, site.rfind("+0x")));
 }
 
@@ -123,7 +123,7 @@ std::string entry_text(const std::string& id, const std::string& signature, cons
   std::string text = "[[issue]]\n" + toml_line("id", id) +
                      toml_line("signature", without_wildcards(signature)) +
                      toml_line("case", evidence.pattern());
-  text += toml_line("target", environment.target == "onednn" ? "onednn" : "cudnn");
+  text += toml_line("target", environment.target == TargetKind::onednn ? "onednn" : "cudnn");
   if (Words sites(evidence.sites().begin(), evidence.sites().end()); !sites.empty())
     text += toml_line("library", without_wildcards(join(sites, ", ")));
   if (version_of(environment) > 0)

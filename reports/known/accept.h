@@ -16,7 +16,7 @@ class Evidence {
   explicit Evidence(const Finding& finding);
 
   /// Passes over a case that lacks what the shrunk one needs, since that may be another fault.
-  void add(const Case& subject, const std::string& detail = "");
+  void add(const Case& subject, const std::string& site = "");
   [[nodiscard]] const std::set<std::string>& sites() const { return sites_; }
   [[nodiscard]] std::string pattern() const;
 

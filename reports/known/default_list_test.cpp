@@ -86,7 +86,7 @@ TEST(DefaultList, ALegacyQueryIsExpectedToFailAsThePlannerDoes) {
       issues, signature, parse_case("conv.dgrad api=legacy stride=3 dilation=2147483647"),
       environment);
   ASSERT_NE(issue, nullptr);
-  EXPECT_THAT(issue->reason_for(signature), testing::HasSubstr("expected"));
+  EXPECT_THAT(issue->reason_for(signature), testing::HasSubstr("predicted"));
   EXPECT_EQ(find_known_issue(issues, signature, parse_case("conv.dgrad api=legacy stride=3"),
                              environment),
             nullptr);

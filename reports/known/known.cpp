@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include <cstring>
-
 #include "reference/core/errors.h"
 #include "reference/ops/parse.h"
 
@@ -58,14 +56,15 @@ bool is_open_or_has(const List& list, Condition holds) {
 
 bool KnownIssue::names(const std::string& signature) const {
   // A fault of all engines bears the name of one in a case that only this one takes.
-  const std::string of_all_engines = signature.substr(0, signature.rfind(" engine "));
-  return any_matches(signatures, signature) || any_matches(signatures, of_all_engines) ||
+  Signature of_all_engines = parse_signature(signature);
+  of_all_engines.engine.clear();
+  return any_matches(signatures, signature) || any_matches(signatures, of_all_engines.text()) ||
          any_matches(expected, signature);
 }
 
 std::string KnownIssue::reason_for(const std::string& signature) const {
   return any_matches(expected, signature)
-             ? reason + " In this form it was expected, and had not been seen."
+             ? reason + " In this form it was predicted, and had not been seen."
              : reason;
 }
 
@@ -99,10 +98,10 @@ bool KnownIssue::applies(const Environment& environment) const {
 
 const KnownIssue* find_known_issue(const KnownIssues& issues, const std::string& signature,
                                    const Case& subject, const Environment& environment,
-                                   const std::string& detail) {
+                                   const std::string& site) {
   const auto found = std::ranges::find_if(issues, [&](const KnownIssue& issue) {
     return issue.names(signature) && issue.applies(environment) && issue.fits(subject) &&
-           issue.fits_site(site_in(detail));
+           issue.fits_site(site);
   });
   return found == issues.end() ? nullptr : &*found;
 }
@@ -110,15 +109,7 @@ const KnownIssue* find_known_issue(const KnownIssues& issues, const std::string&
 const KnownIssue* find_known_issue(const KnownIssues& issues, const Result& result,
                                    const Environment& environment) {
   return find_known_issue(issues, result.signature.text(), parse_case(result.line), environment,
-                          result.detail);
-}
-
-std::string site_in(const std::string& detail) {
-  const size_t offset = detail.find("+0x");
-  const size_t start = detail.rfind(", at ", offset);
-  if (offset == std::string::npos || start == std::string::npos) return "";
-  const size_t name = start + std::strlen(", at ");
-  return detail.substr(name, detail.find('.', offset) - name);
+                          result.site);
 }
 
 std::string version_text(int64_t version) {

@@ -21,8 +21,8 @@ struct KnownIssue {
   std::vector<CasePattern> patterns;
   std::vector<VersionRange> versions;
   Words gpus;
-  std::string target;  ///< "cudnn" or "onednn"; empty for both
-  Words libraries;     ///< where a crash happens: a file's name, perhaps with "+0x" and the offset
+  std::optional<TargetKind> target;  ///< nothing for all
+  Words libraries;  ///< where a crash happens: a file's name, perhaps with "+0x" and the offset
   std::string reason;
   std::string example;           ///< a canonical line that shows the fault; may be empty
   Tier tier = Tier::descriptor;  ///< at which it shows
@@ -36,7 +36,7 @@ struct KnownIssue {
   [[nodiscard]] bool fits_site(const std::string& site) const;
   /// The stand-in has the real cuDNN behind it.
   [[nodiscard]] bool is_for(const Environment& environment) const {
-    return target.empty() || (target == "onednn") == (environment.target == "onednn");
+    return !target || (target == TargetKind::onednn) == (environment.target == TargetKind::onednn);
   }
   [[nodiscard]] bool applies_to_version(int64_t version) const;
   /// "h100" fits that profile, and also the live "NVIDIA H100 80GB HBM3".
@@ -57,12 +57,9 @@ KnownIssues parse_known_issues(std::string_view text, const std::string& name);
 /// The first entry that covers the fault, or null. `signature` is as `Signature::text` gives it.
 const KnownIssue* find_known_issue(const KnownIssues& issues, const std::string& signature,
                                    const Case& subject, const Environment& environment,
-                                   const std::string& detail = "");
+                                   const std::string& site = "");
 const KnownIssue* find_known_issue(const KnownIssues& issues, const Result& result,
                                    const Environment& environment);
-
-/// The library and offset that the detail of a crash names. A store keeps them nowhere else.
-std::string site_in(const std::string& detail);
 
 /// "9.19.0" for 91900.
 std::string version_text(int64_t version);

@@ -5,6 +5,7 @@
 #include "reference/core/errors.h"
 #include "reference/ops/parse.h"
 #include "reports/known/accept.h"
+#include "reports/store/results.h"
 
 namespace dnnfuzz {
 namespace {
@@ -70,10 +71,10 @@ TEST(KnownIssues, AnEntryCoversOnlyItsVersionsAndGpus) {
 TEST(KnownIssues, AnEntryCoversOnlyItsTargetAndItsLibrary) {
   const auto covers = [](const std::string& keys, const char* target, const char* detail) {
     Environment environment;
-    environment.target = target;
+    environment.target = static_cast<TargetKind>(find_word("target", target, target_names()));
     const KnownIssues issues = parse_known_issues("[[issue]]\nreason = 'r'\n" + keys, "list");
-    return find_known_issue(issues, "crash onednn", parse_case("conv.fwd"), environment, detail) !=
-           nullptr;
+    return find_known_issue(issues, "crash onednn", parse_case("conv.fwd"), environment,
+                            site_in(detail)) != nullptr;
   };
   EXPECT_TRUE(covers("signature = '*'", "stand-in", ""));
   EXPECT_FALSE(covers("signature = '*'\ntarget = 'cudnn'", "onednn", ""));

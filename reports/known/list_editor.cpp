@@ -33,9 +33,10 @@ ListEditor::~ListEditor() { close(lock_); }
 void ListEditor::read() {
   if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return;
   text_ = read_user_file(path_, list_limit);
-  if (const int first = std::ifstream(path_, std::ios::binary).get();
-      first == 0xFF || first == 0xFE)
-    throw InputError(path_ + ": it is in UTF-16; save it as UTF-8 to add to it");
+  std::ifstream stored(file_, std::ios::binary);
+  bytes_.assign(std::istreambuf_iterator<char>(stored), {});
+  if (bytes_ != text_ && bytes_ != "\uFEFF" + text_)
+    throw InputError(path_ + ": it is in UTF-16 or UTF-32; save it as UTF-8 to add to it");
   issues_ = parse_known_issues(text_, path_);
 }
 
@@ -49,11 +50,9 @@ void ListEditor::append(const std::string& entry) {
 std::string ListEditor::save() {
   if (added_.empty()) return "";
   const bool has_returns = text_.find("\r\n") != std::string::npos;
-  std::ifstream stored(file_, std::ios::binary);
-  const std::string bytes{std::istreambuf_iterator<char>(stored), {}};
-  if (stored.is_open() && access(file_.c_str(), W_OK) != 0)
+  if (access(file_.c_str(), W_OK) != 0 && errno != ENOENT)
     throw InputError(path_ + ": cannot write it: " + std::strerror(errno));
-  write_file(file_, bytes + join(split(added_, '\n'), has_returns ? "\r\n" : "\n"));
+  write_file(file_, bytes_ + join(split(added_, '\n'), has_returns ? "\r\n" : "\n"));
   return added_;
 }
 

@@ -28,6 +28,7 @@ class ListEditor {
   std::string path_;
   std::filesystem::path file_;  ///< behind any links
   int lock_;
+  std::string bytes_;
   std::string text_;
   std::string added_;
   KnownIssues issues_;

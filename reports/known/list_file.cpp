@@ -52,10 +52,9 @@ void set_key(KnownIssue& issue, const std::string& key, const toml::node& node) 
   if (key == "expected") issue.expected = texts_of(node);
   if (key == "gpus") issue.gpus = items_of(node);
   if (key == "library") issue.libraries = items_of(node);
-  if (key == "target") {
-    issue.target = lower_case(only_text_of(node));
-    find_word("target", issue.target, {"cudnn", "onednn"});
-  }
+  if (key == "target")
+    issue.target = static_cast<TargetKind>(
+        find_word("target", lower_case(only_text_of(node)), {"cudnn", "onednn"}));
   if (key == "reason") issue.reason = only_text_of(node);
   if (key == "example") issue.example = parse_case(only_text_of(node)).line();
   if (key == "tier")
@@ -67,13 +66,12 @@ void set_key(KnownIssue& issue, const std::string& key, const toml::node& node) 
 }
 
 /// A signature names its op from the plan tier on, and only execution can show some verdicts.
-Tier likely_tier(const std::string& signature) {
-  const Words words = split(signature, ' ');
-  const Words executed{"wrong-value", "memory", "nondeterministic", "slower-run"};
-  if (std::ranges::count(executed, words.front()) > 0) return Tier::execute;
-  const bool names_no_op =
-      words.size() > 1 && (words[1].starts_with("legacy") || words[1].starts_with("graph"));
-  return names_no_op ? Tier::descriptor : Tier::plan;
+Tier likely_tier(const std::string& glob) {
+  const Signature signature = parse_signature(glob);
+  if (signature.verdict == Verdict::wrong_value || signature.verdict == Verdict::memory ||
+      signature.verdict == Verdict::nondeterministic || glob.starts_with("slower-run"))
+    return Tier::execute;
+  return signature.scope.op.empty() && !signature.scope.api.empty() ? Tier::descriptor : Tier::plan;
 }
 
 KnownIssue issue_from(const toml::table& table, const std::string& name) {
@@ -101,7 +99,7 @@ KnownIssue issue_from(const toml::table& table, const std::string& name) {
       std::ranges::all_of(issue.signatures, [](const std::string& text) {
         return text.find("onednn") != std::string::npos;
       }))
-    issue.target = "onednn";
+    issue.target = TargetKind::onednn;
   if (!table.contains("tier")) issue.tier = likely_tier(issue.signatures.front());
   return issue;
 }
@@ -135,7 +133,7 @@ KnownIssues default_issues() {
   KnownIssues issues = parse_known_issues(lists.at("known-issues"), "the default list");
   for (KnownIssue& issue : issues) {
     issue.is_default = true;
-    if (issue.target.empty()) issue.target = "cudnn";
+    if (!issue.target) issue.target = TargetKind::cudnn;
   }
   return issues;
 }

@@ -30,6 +30,7 @@ Sightings copy_cases(const std::vector<StoredShard>& shards, Store& store) {
       while (std::optional<Result> result = results.next()) {
         if (is_finding(result->verdict)) ++sightings[result->signature][&shard];
         const int64_t index = result->index;
+        if (result->tier > Tier::descriptor) result->engines = results.engines_of(index);
         sorted.emplace(index, std::move(*result));
       }
     }
@@ -148,7 +149,7 @@ std::vector<UnmetIssue> unmet_everywhere(const std::vector<StoredShard>& shards)
 RunFacts merged_facts(const std::vector<StoredShard>& shards) {
   RunFacts facts = shards.front().run.facts;
   facts.assignment = {.required_tier = facts.assignment.required_tier};
-  facts.ending = "running";
+  facts.ending = {RunEnding::running};
   facts.seconds = facts.triage_seconds = 0;
   facts.devices.clear();
   facts.account = {facts.account.tier, facts.account.least_share};

@@ -116,10 +116,10 @@ std::string gaps_in(const std::vector<StoredShard>& shards) {
       gaps.push_back(fmt::format("shard {}/{} is missing", number, count));
       continue;
     }
-    if (const std::string& ending = shard->run.facts.ending; ending != "complete")
-      gaps.push_back(
-          fmt::format("{} did not finish: {}", name_of(*shard),
-                      ending == "running" ? "it was killed, or is still going" : ending));
+    if (const RunEnding& ending = shard->run.facts.ending; !ending.is_complete())
+      gaps.push_back(fmt::format(
+          "{} did not finish: {}", name_of(*shard),
+          ending.state == RunEnding::running ? "it was killed, or is still going" : ending.text()));
     ++shard;
   }
   return some_of(gaps, "; ");

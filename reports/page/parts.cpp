@@ -92,7 +92,7 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
        {"errata", finding.workaround.note},
        {"repro", repro.empty() ? "" : fmt::format("{} ({})", repro, finding.repro_outcome)},
        {"replay", finding.replay},
-       {"drawn", finding.original == finding.line ? "" : finding.original}});
+       {"original", finding.original == finding.line ? "" : finding.original}});
   std::erase_if(entry.facts, [](const Fact& fact) { return fact.text.empty(); });
   entry.fields = {{"Field", "It goes away with", "It stays with"}, {}, "Each field, changed alone"};
   for (const FieldNote& note : finding.fields)
@@ -110,11 +110,13 @@ TestCase test_of(const std::string& suite, const Entry& entry, TestCase::State s
 
 std::string ops_not_reached(const Coverage& coverage) {
   Words names;
-  for (const Op* op : all_ops()) {
-    const auto is_its_row = [&](const auto& row) { return row.first.first == op->name(); };
-    if (std::ranges::none_of(coverage.support, is_its_row)) names.push_back(op->name());
+  for (const auto& entry : coverage.reach) {
+    const auto is_its_row = [&](const auto& row) { return row.first.first == entry.first; };
+    if (std::ranges::none_of(coverage.support, is_its_row)) names.push_back(entry.first);
   }
-  return names.empty() ? "" : "ops with no answer to any legal case: " + join(names, ", ");
+  return names.empty()
+             ? ""
+             : "ops with cases in this run, but no answer to a legal one: " + join(names, ", ");
 }
 
 Section support_section(const Coverage& coverage) {

@@ -59,8 +59,8 @@ class Builder {
       cases += comparison.compared.front();
     }
     page_.title = fmt::format("From {} to {}", before.title, after.title);
-    if (after.target == "stand-in") page_.title += " (a CPU test double)";
-    if (after.target != "stand-in" && !after.gpu.empty())
+    if (after.target == TargetKind::stand_in) page_.title += " (a CPU test double)";
+    if (after.target != TargetKind::stand_in && !after.gpu.empty())
       page_.title += (after.is_gpu_live ? " on " : ", planning for ") + join(gpus, ", ");
     page_.verdict = qualification_.verdict();
     page_.tone = page_.verdict == "qualified" ? Tone::good : Tone::warning;
@@ -106,7 +106,10 @@ class Builder {
     if (after.depth == Tier::execute && comparison.compared[2] < comparison.compared[1])
       leave_out(fmt::format("{}{} planned or declined, and not executed", on(comparison),
                             counted(comparison.compared[1] - comparison.compared[2], "case")));
+    std::map<std::string, int64_t> counts;
     for (const auto& [reason, count] : comparison.not_compared)
+      counts[Reason::parse(reason).brief()] += count;
+    for (const auto& [reason, count] : counts)
       leave_out(fmt::format("{}{}: {}", on(comparison), counted(count, "case"), reason));
   }
 

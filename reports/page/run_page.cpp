@@ -14,8 +14,8 @@ using State = TestCase::State;
 
 /// Why the run cannot pass, findings apart.
 std::string shortfall_of(const Run& run) {
-  if (run.facts.ending == "running") return "the run was killed, or is still going";
-  if (run.facts.ending != "complete") return "the run did not finish: " + run.facts.ending;
+  if (run.facts.ending.state == RunEnding::running) return "the run was killed, or is still going";
+  if (!run.facts.ending.is_complete()) return "the run did not finish: " + run.facts.ending.text();
   if (const int64_t errors = run.cases(Verdict::harness_error); errors > 0)
     return "dnnfuzz itself failed on " + counted(errors, "case");
   if (!run.facts.shortfall.empty()) return run.facts.shortfall;
@@ -53,7 +53,17 @@ Page opening_of(const Run& run) {
   return page;
 }
 
-Section tested_section(const Run& run) {
+std::string settings_text(const std::vector<SettingReach>& settings) {
+  const auto with = [&](int64_t SettingReach::* cases) {
+    return std::ssize(settings) - std::ranges::count(settings, 0, cases);
+  };
+  return fmt::format(
+      "distinct engines and knob settings: {} offered, {} planned, {} run, {} checked",
+      with(&SettingReach::offered), with(&SettingReach::planned), with(&SettingReach::run),
+      with(&SettingReach::checked));
+}
+
+Section tested_section(const Run& run, const Coverage& coverage) {
   Section section{.title = "Tested", .is_opening = true};
   for (size_t tier = 0; tier <= static_cast<size_t>(run.facts.environment.depth); ++tier) {
     section.notes.push_back(fmt::format("{} at the {} tier",
@@ -66,6 +76,8 @@ Section tested_section(const Run& run) {
       verdicts.push_back(fmt::format("{} {}", count, verdict_names()[verdict]));
   }
   if (!verdicts.empty()) section.notes.push_back(join(verdicts, ", "));
+  if (!coverage.engine_settings.empty())
+    section.notes.push_back(settings_text(coverage.engine_settings));
   if (!run.engines.empty()) section.notes.push_back(bounds_text(run));
   return section;
 }
@@ -159,7 +171,7 @@ void add_op_tests(const Run& run, Page& page) {
 
 Page run_page(const Run& run, const Coverage& coverage, const std::filesystem::path& folder) {
   Page page = opening_of(run);
-  page.sections = {tested_section(run), untested_section(run, coverage)};
+  page.sections = {tested_section(run, coverage), untested_section(run, coverage)};
   add_findings(run, folder, page);
   add_unmet_issues(run, page);
   Section lenient{"Accepted though illegal (this fails no run)"};

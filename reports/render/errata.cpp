@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <deque>
 #include <set>
 
 #include "reference/core/files.h"
@@ -10,49 +9,27 @@
 #include "reports/store/documents.h"
 
 namespace dnnfuzz {
-namespace {
-
-/// The enumerator that follows `start` in a recorded call, without that start.
-std::string word_after(const std::string& text, std::string_view start) {
-  const size_t place = text.rfind(start);
-  if (place == std::string::npos) return "";
-  const std::string rest = text.substr(place + start.size());
-  return rest.substr(0, rest.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"));
-}
-
-}  // namespace
-
-std::string frontend_name_of(const Trace& trace) {
+std::string frontend_name_of(const Words& operations) {
   // From the tags in cudnn_frontend_Operation.h. A pointwise operation is named by its mode.
   static const std::map<std::string, std::string> tags{
-      {"CONVOLUTION_FORWARD_DESCRIPTOR", "ConvFwd"},
-      {"CONVOLUTION_BACKWARD_DATA_DESCRIPTOR", "ConvBwdData"},
-      {"CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR", "ConvBwdFilter"},
-      {"MATMUL_DESCRIPTOR", "Matmul"},
-      {"REDUCTION_DESCRIPTOR", "Reduction"},
-      {"NORM_FORWARD_DESCRIPTOR", "Norm_Fwd"},
-      {"NORM_BACKWARD_DESCRIPTOR", "Norm_Bwd"},
-      {"RESAMPLE_FWD_DESCRIPTOR", "Resample_fwd"},
-      {"RESAMPLE_BWD_DESCRIPTOR", "Resample_bwd"},
-      {"RESHAPE_DESCRIPTOR", "Reshape"},
-      {"POINTWISE_DESCRIPTOR", ""}};
+      {"CONVOLUTION_FORWARD", "ConvFwd"},
+      {"CONVOLUTION_BACKWARD_DATA", "ConvBwdData"},
+      {"CONVOLUTION_BACKWARD_FILTER", "ConvBwdFilter"},
+      {"MATMUL", "Matmul"},
+      {"REDUCTION", "Reduction"},
+      {"NORM_FORWARD", "Norm_Fwd"},
+      {"NORM_BACKWARD", "Norm_Bwd"},
+      {"RESAMPLE_FWD", "Resample_fwd"},
+      {"RESAMPLE_BWD", "Resample_bwd"},
+      {"RESHAPE", "Reshape"}};
   Words names;
-  std::deque<std::string> modes;
-  for (const Step& step : trace) {
-    if (step.text.find("CUDNN_ATTR_OPERATIONGRAPH_OPS") != std::string::npos) break;
-    if (step.text.find("CUDNN_ATTR_POINTWISE_MODE") != std::string::npos)
-      modes.push_back(word_after(step.text, "CUDNN_POINTWISE_"));
-    const std::string operation = word_after(step.text, "CUDNN_BACKEND_OPERATION_");
-    if (operation.empty()) continue;
-    if (!tags.contains(operation)) return "";
-    names.push_back(tags.at(operation));
+  for (const std::string& operation : operations) {
+    constexpr std::string_view pointwise = "POINTWISE_";
+    if (!operation.starts_with(pointwise) && !tags.contains(operation)) return "";
+    names.push_back(tags.contains(operation) ? tags.at(operation)
+                                             : operation.substr(pointwise.size()));
   }
-  for (std::string& name : names) {
-    if (!name.empty()) continue;
-    if (modes.empty()) return "";
-    name = modes.front();
-    modes.pop_front();
-  }
+
   return join(names, "_");
 }
 

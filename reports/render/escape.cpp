@@ -2,29 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <bit>
-
 #include "reference/core/text.h"
 
 namespace dnnfuzz {
 namespace {
-
-/// The length of the character at the start, or 0 where UTF-8 or XML forbids it.
-size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(next) & 0xC0U) != 0x80) return 0;
-    code = code << 6U | (static_cast<unsigned char>(next) & 0x3FU);
-  }
-  constexpr std::array<uint32_t, 5> least{0, 0, 0xA0, 0x800, 0x10000};
-  const bool is_reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-  return code < least.at(length) || code > 0x10FFFF || is_reserved ? 0 : length;
-}
 
 /// Longer than any run of backticks in the text.
 std::string fence_for(std::string_view text, size_t least) {
@@ -34,22 +15,6 @@ std::string fence_for(std::string_view text, size_t least) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string clean;
-  while (!text.empty()) {
-    const size_t length = character_length(text);
-    if (length == 0) {
-      clean += "\uFFFD";
-    } else if (length == 1 && (text.front() < ' ' || text.front() == '\x7F')) {
-      clean += text.front() == '\n' ? '\n' : ' ';
-    } else {
-      clean += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<size_t>(1, length));
-  }
-  return clean;
-}
 
 std::string one_line(std::string_view text) {
   std::string line = printable(text);

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "reference/core/encoding.h"
+
 namespace dnnfuzz {
 
-/// Valid UTF-8, with no control characters but line feeds.
-std::string printable(std::string_view text);
 std::string one_line(std::string_view text);
 
 /// For HTML too, and for the values of attributes.

@@ -32,16 +32,5 @@ TEST(Formats, StayWithinTheirSizesAndSayWhatTheyLeftOut) {
   EXPECT_THAT(markdown, HasSubstr("Left out for size"));
 }
 
-TEST(Errata, AGraphIsNamedByItsOperationsInOrder) {
-  const auto step = [](const char* text) { return Step{StepKind::call, text}; };
-  Trace trace{step("create(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, &a)"),
-              step("set(b, CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, "
-                   "values({CUDNN_POINTWISE_RELU_FWD}))"),
-              step("create(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, &c)")};
-  EXPECT_EQ(frontend_name_of(trace), "ConvFwd_RELU_FWD");
-  trace.push_back(step("create(CUDNN_BACKEND_OPERATION_SIGNAL_DESCRIPTOR, &d)"));
-  EXPECT_EQ(frontend_name_of(trace), "");
-}
-
 }  // namespace
 }  // namespace dnnfuzz

@@ -1,5 +1,6 @@
 #include "reports/render/json.h"
 
+#include "reference/core/outcome.h"
 #include "reports/store/documents.h"
 
 namespace dnnfuzz {
@@ -20,7 +21,7 @@ void add_tallies(const Run& run, Json& summary) {
   for (const Tally& tally : run.tallies) {
     add(summary["ops"][tally.op][name_of(tally.verdict)], tally.cases);
     if (!tally.reason.empty())
-      add(summary["reasons"][name_of(tally.verdict)][tally.reason], tally.cases);
+      add(summary["reasons"][name_of(tally.verdict)][tally.reason.text()], tally.cases);
     Json& totals = summary["totals"];
     add(totals["engines_planned"], tally.engines_planned);
     add(totals["engines_run"], tally.engines_run);
@@ -31,6 +32,18 @@ void add_tallies(const Run& run, Json& summary) {
 }
 
 void add_coverage(const Coverage& coverage, Json& summary) {
+  summary["engine_settings"] = Json::array();
+  for (const SettingReach& each : coverage.engine_settings) {
+    summary["engine_settings"].push_back({{"op", each.op},
+                                          {"api", each.api},
+                                          {"engine", each.engine},
+                                          {"knobs", each.knobs},
+                                          {"offered", each.offered},
+                                          {"planned", each.planned},
+                                          {"run", each.run},
+                                          {"checked", each.checked},
+                                          {"failed", each.failed}});
+  }
   summary["support"] = Json::array();
   for (const auto& [name, row] : coverage.support) {
     for (const auto& [column, cell] : row.cells) {
@@ -79,6 +92,13 @@ std::string result_json(const Result& result) {
     checks.push_back({{"engine", check.engine},
                       {"vacuous", check.is_vacuous},
                       {"worst_ratio", check.worst_ratio}});
+  Json engines = Json::array();
+  for (const EngineResult& each : result.engines) {
+    engines.push_back({{"engine", engine_family(each.name)},
+                       {"knobs", engine_knobs(each.name)},
+                       {"offered", each.is_offered},
+                       {"state", engine_state_names().at(static_cast<size_t>(each.state))}});
+  }
   return json_text({
       {"case", result.line},
       {"verdict", name_of(result.verdict)},
@@ -87,7 +107,7 @@ std::string result_json(const Result& result) {
       {"tier", name_of(result.tier)},
       {"signature", result.signature.text()},
       {"rule", result.rule},
-      {"reason", result.reason},
+      {"reason", result.reason.text()},
       {"detail", result.detail},
       {"engines_planned", result.engines_planned},
       {"engines_run", result.engines_run},
@@ -97,6 +117,7 @@ std::string result_json(const Result& result) {
       {"plan_seconds", result.plan_seconds},
       {"run_seconds", result.run_seconds},
       {"checks", checks},
+      {"engines", engines},
   });
 }
 

@@ -49,7 +49,7 @@ std::string plane_svg(const WrongElements& picture, int64_t plane, int64_t last)
   svg += R"(<path class="gap" d=")";
   for (int64_t x = 1; x < across; ++x) svg += fmt::format("M{} 0v{}", x * side, down * side);
   for (int64_t y = 1; y < down; ++y) svg += fmt::format("M0 {}h{}", y * side, across * side);
-  Extents outer = Tensor{.name = "", .dims = picture.dims, .strides = {}}.coordinates_of(first);
+  Extents outer = coordinates_of(first, picture.dims);
   outer.resize(outer.size() - std::min<size_t>(2, outer.size()));
   return fmt::format(R"(<div>{}"/></svg><br>{}[{}{}:, :]</div>)", svg, xml_text(picture.tensor),
                      join(outer, ", "), outer.empty() ? "" : ", ");

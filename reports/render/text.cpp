@@ -103,7 +103,7 @@ std::string fields_that_matter(const Finding& finding) {
 }
 
 std::string describe(const Environment& environment) {
-  if (environment.target == "stand-in") return "the stand-in (a CPU test double)";
+  if (environment.target == TargetKind::stand_in) return "the stand-in (a CPU test double)";
   if (environment.is_gpu_live) return environment.title + " on " + environment.gpu;
   return environment.title + (environment.gpu.empty()
                                   ? ""
@@ -148,8 +148,8 @@ std::string summary_text(const Run& run, const std::filesystem::path& folder) {
   std::string text = fmt::format("{}: {} in {:.1f} s, seed {}\n   {}\n",
                                  describe(facts.environment), counted(run.cases(), "case"),
                                  facts.seconds, facts.seed, facts.environment.library);
-  if (facts.ending != "complete")
-    text += "   The run did not finish: " + one_line(facts.ending) + "\n";
+  if (!facts.ending.is_complete())
+    text += "   The run did not finish: " + one_line(facts.ending.text()) + "\n";
   text +=
       "\n" + tested_text(run) + section("Not tested", untested_text(run)) +
       section("Accepted though illegal (this fails no run)", reasons_text(run, Verdict::lenient));
@@ -182,7 +182,7 @@ std::string result_text(const Result& result) {
   }
   if (!vacuous.empty())
     text += row("vacuous", "no bound could fail for engine " + join(vacuous, ", "));
-  return text + row("rule", result.rule) + row("reason", result.reason) +
+  return text + row("rule", result.rule) + row("reason", result.reason.text()) +
          row("detail", result.detail) + row("fault", result.signature.text());
 }
 
@@ -233,6 +233,7 @@ std::string finding_readme(const Finding& finding, const Environment& environmen
   for (const FieldNote& note : finding.fields)
     text += fmt::format("| `{}` | {} | {} |\n", note.setting, table_cell(note.cures),
                         table_cell(note.keeps));
+  if (finding.original == finding.line) return text;
   return text + fmt::format("\nIt was shrunk{} from:\n\n    {}\n",
                             finding.is_minimal ? "" : ", perhaps not all the way,",
                             finding.original);

@@ -48,10 +48,9 @@ std::string wrap(const std::string& statement) {
 
 class Names {
  public:
-  std::string spell(const Step& step) {
-    std::string text = step.text;
+  [[nodiscard]] std::string spell(std::string text) const {
     const std::vector<Mention> mentions = mentions_in(text);
-    if (step.kind == StepKind::declaration) declare(mentions.front().variable, step.stem);
+
     for (size_t place = mentions.size(); place-- > 0;) {
       const Mention& each = mentions[place];
       text.replace(each.start, each.end - each.start, names_.at(each.variable));
@@ -59,7 +58,6 @@ class Names {
     return text;
   }
 
- private:
   void declare(int64_t variable, const std::string& stem) {
     // Tensors have short names of the op's choosing, such as attention's `do`.
     static const std::set<std::string> keywords{
@@ -70,11 +68,12 @@ class Names {
         uses == 1 && !keywords.contains(stem) ? stem : fmt::format("{}_{}", stem, uses);
   }
 
+ private:
   std::map<int64_t, std::string> names_;
   std::map<std::string, int> uses_;
 };
 
-std::string last_call(const std::string& call, const Step& step, const Result& result) {
+std::string last_call(const std::string& call, const CallStep& step, const Result& result) {
   if (result.verdict == Verdict::wrong_status)
     return fmt::format("expect(name_of({}) != {}, \"the status is wrong\");", call,
                        cpp_quote(result.status));
@@ -99,17 +98,21 @@ std::string body_of(const Trace& steps, const Result* fault) {
   std::map<std::string, Words> handles;
   std::string body;
   for (const Step& step : steps) {
-    std::string text = names.spell(step);
-    if (const Words parts = split(text, ' ');
-        step.kind == StepKind::declaration && parts.size() == 2 && text.ends_with("{};")) {
-      handles[parts[0]].push_back(parts[1].substr(0, parts[1].size() - 1));
+    const DeclarationStep* declaration = step.declaration();
+    if (declaration != nullptr) names.declare(declaration->variable, declaration->stem);
+    if (declaration != nullptr && declaration->initializer == "{}" &&
+        !declaration->type.ends_with('*')) {
+      handles[declaration->type].push_back(names.spell(mention(declaration->variable)) + "{}");
       continue;
     }
-    if (step.kind == StepKind::call && &step == &steps.back() && fault != nullptr) {
-      text = last_call(text, step, *fault);
-    } else if (step.kind == StepKind::call) {
-      text = step.failed ? fmt::format("{};  // refused", text) : fmt::format("CHECK({});", text);
+    std::string text = names.spell(step.source());
+    if (const CallStep* call = step.call();
+        call != nullptr && &step == &steps.back() && fault != nullptr) {
+      text = last_call(text, *call, *fault);
+    } else if (call != nullptr) {
+      text = call->failed ? fmt::format("{};  // refused", text) : fmt::format("CHECK({});", text);
     }
+
     if (text.starts_with("//")) {
       body += "  " + text.substr(0, text.find('\n') + 1);
       text.erase(0, text.find('\n') + 1);
@@ -133,7 +136,7 @@ std::string repro_body(const Trace& steps) { return body_of(steps, nullptr); }
 
 /// Only the helpers that the body uses, with their includes gathered at the top.
 std::string repro_helpers(const std::string& body, const ReproFacts& facts) {
-  const bool is_onednn = facts.environment.target == "onednn";
+  const bool is_onednn = facts.environment.target == TargetKind::onednn;
   const auto uses = [&](std::string_view word) { return body.find(word) != std::string::npos; };
   const std::vector<std::pair<std::string, bool>> parts{
       {is_onednn ? "onednn" : "cudnn", true},
@@ -147,6 +150,7 @@ std::string repro_helpers(const std::string& body, const ReproFacts& facts) {
       {"half", uses("Half")},
       {"bfloat16", uses("Bfloat16")},
       {"tensor", uses("Tensor<")},
+      {"paged", uses("paged(")},
       {"copy_view", uses("copy_view(")}};
   std::set<std::string> includes;
   std::string helpers;

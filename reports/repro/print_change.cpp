@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <map>
 
 #include "reference/ops/parse.h"
@@ -10,69 +11,65 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr std::string_view timing_mark = "  TIMED;\n";
-
-bool has(const Step& step, std::string_view word) {
-  return step.text.find(word) != std::string::npos;
+bool asks_for_workspace(const CallStep& call) {
+  return call.subject == "EXECUTION_PLAN_WORKSPACE_SIZE" ||
+         call.function.ends_with("WorkspaceSize");
 }
 
-bool asks_for_workspace(const Step& step) {
-  return has(step, "WORKSPACE_SIZE") || has(step, "WorkspaceSize");
-}
-
-bool waits_for_device(const Step& step) { return has(step, "Synchronize("); }
+bool waits_for_device(const CallStep& call) { return call.function == "cuCtxSynchronize"; }
 
 /// Of the first call that succeeded and fits; -1 for none.
-int64_t first_call(const Trace& trace, bool (*fits)(const Step&)) {
+int64_t first_call(const Trace& trace, const std::function<bool(const CallStep&)>& fits) {
   const auto found = std::ranges::find_if(trace, [&](const Step& step) {
-    return step.kind == StepKind::call && !step.failed && fits(step);
+    return step.call() != nullptr && !step.call()->failed && fits(*step.call());
   });
   return found == trace.end() ? -1 : found - trace.begin();
 }
 
-/// The last call before the case is torn down.
-int64_t last_call(const Trace& trace) {
-  int64_t place = std::ssize(trace) - 1;
-  while (place >= 0 &&
-         (trace[to_size(place)].kind != StepKind::call || has(trace[to_size(place)], "Destroy")))
-    --place;
-  return place;
+int64_t first_call_on(const Trace& trace, std::string_view subject) {
+  return first_call(trace, [&](const CallStep& call) { return call.subject == subject; });
 }
 
-/// The last variable in the first step that has the word.
-std::string variable_by(const Trace& trace, std::string_view word) {
-  const auto found = std::ranges::find_if(trace, [&](const Step& step) { return has(step, word); });
-  return found == trace.end() ? "nullptr" : mention(mentions_in(found->text).back().variable);
+/// The last call before the case is torn down.
+int64_t last_call(const Trace& trace) {
+  const auto found = std::find_if(trace.rbegin(), trace.rend(), [](const Step& step) {
+    return step.call() != nullptr && step.call()->function.find("Destroy") == std::string::npos;
+  });
+  return trace.rend() - found - 1;
+}
+
+/// The variable that the attribute was first set to.
+std::string value_of(const Trace& trace, std::string_view attribute) {
+  const int64_t place = first_call_on(trace, attribute);
+  return place < 0
+             ? "nullptr"
+             : mention(
+                   mentions_in(trace[to_size(place)].call()->arguments.back()).front().variable);
 }
 
 /// Recorded calls pick from a heuristic's list by place, which means nothing to another build. So
 /// these stop at the graph, and a Planner puts the first plan's workspace into `first_bytes`. Empty
 /// when no heuristic was asked.
 Trace up_to_first_plan(const Trace& trace, const Case& subject) {
-  const auto asking = std::ranges::find_if(
-      trace, [](const Step& step) { return has(step, "ENGINEHEUR_DESCRIPTOR"); });
-  if (asking == trace.end()) return {};
-  Trace steps(trace.begin(), asking);
-  const std::string handle = variable_by(trace, "OPERATIONGRAPH_HANDLE");
-  steps.push_back(
-      {StepKind::statement, fmt::format("Planner planner{{{}, {}, {}, {}}};",
-                                        variable_by(trace, "ENGINEHEUR_OPERATION_GRAPH"),
-                                        variable_by(trace, "ENGINEHEUR_DEVICEPROP"), handle,
-                                        subject.uses("math") && subject.word("math") == "fma")});
+  const int64_t asking = first_call_on(trace, "ENGINEHEUR");
+  if (asking < 0) return {};
+  Trace steps(trace.begin(), trace.begin() + asking);
+  const std::string handle = value_of(trace, "OPERATIONGRAPH_HANDLE");
+  steps.push_back({fmt::format("Planner planner{{{}, {}, {}, {}}};",
+                               value_of(trace, "ENGINEHEUR_OPERATION_GRAPH"),
+                               value_of(trace, "ENGINEHEUR_DEVICEPROP"), handle,
+                               subject.uses("math") && subject.word("math") == "fma")});
   steps = slice(steps, std::ssize(steps) - 1, Cut::dependencies);
-  steps.push_back({StepKind::statement, "int64_t first_bytes = -1;"});
+  steps.push_back({"int64_t first_bytes = -1;"});
   const std::string heuristic = subject.word("heuristic");
   for (const std::string mode : {"a", "b", "fallback"}) {
     if (heuristic == mode || heuristic == "all")
-      steps.push_back(
-          {StepKind::statement,
-           fmt::format(
-               "if (first_bytes < 0) first_bytes = planner.by_heuristic(CUDNN_HEUR_MODE_{});",
-               upper_case(mode))});
+      steps.push_back({fmt::format(
+          "if (first_bytes < 0) first_bytes = planner.by_heuristic(CUDNN_HEUR_MODE_{});",
+          upper_case(mode))});
   }
   if (heuristic == "all")
-    steps.push_back(
-        {StepKind::statement, "if (first_bytes < 0) first_bytes = planner.by_index();"});
+    steps.push_back({"if (first_bytes < 0) first_bytes = planner.by_index();"});
   return steps;
 }
 
@@ -87,7 +84,7 @@ Trace support_steps(const Trace& trace, const Case& subject) {
   if (const int64_t run = first_call(trace, waits_for_device); run >= 0)
     return slice(trace, run, Cut::dependencies);
   if (Trace steps = up_to_first_plan(trace, subject); !steps.empty()) {
-    steps.push_back({StepKind::statement, R"(expect(first_bytes >= 0, "no engine takes it");)"});
+    steps.push_back({R"(expect(first_bytes >= 0, "no engine takes it");)"});
     return steps;
   }
   if (const int64_t planned = first_call(trace, asks_for_workspace); planned >= 0)
@@ -100,11 +97,9 @@ Trace workspace_steps(const Trace& trace, const Case& subject) {
   const int64_t last = first_call(trace, asks_for_workspace);
   if (last < 0) return {};
   Trace steps = slice(trace, last, Cut::dependencies);
-  const Mention answer = mentions_in(steps.back().text).back();
-  const bool is_array = steps.back().text.substr(answer.end).starts_with(".data()");
+  // The call's last argument points to its answer.
   steps.push_back(
-      {StepKind::statement, fmt::format("const int64_t first_bytes = {}{};",
-                                        mention(answer.variable), is_array ? "[0]" : "")});
+      {fmt::format("const int64_t first_bytes = *{};", steps.back().call()->arguments.back())});
   return steps;
 }
 
@@ -136,9 +131,8 @@ std::string print_support_repro(const Trace& trace, const ReproFacts& facts) {
 std::string print_workspace_repro(const Trace& trace, const ReproFacts& facts, int64_t limit) {
   Trace steps = workspace_steps(trace, parse_case(facts.result.line));
   if (steps.empty()) return "";
-  steps.push_back({StepKind::statement, R"(std::printf("%lld bytes\n", (long long)first_bytes);)"});
-  steps.push_back({StepKind::statement,
-                   fmt::format(R"(expect(first_bytes <= {}, "the workspace has grown");)", limit)});
+  steps.push_back({R"(std::printf("%lld bytes\n", (long long)first_bytes);)"});
+  steps.push_back({fmt::format(R"(expect(first_bytes <= {}, "the workspace has grown");)", limit)});
   return program(facts,
                  fmt::format("It exits 1 where the workspace is over {} bytes, and else 0.", limit),
                  "", checking_main(steps));
@@ -150,9 +144,7 @@ std::string print_timing_repro(const Trace& trace, const ReproFacts& facts,
   if (last < 1) return "";
   Trace steps(trace.begin(), trace.begin() + last + 1);
   steps.insert(steps.begin() + std::min(last, first.value_or(last - 1)),
-               {StepKind::statement, "TIMED;"});
-  std::string body = repro_body(steps);
-  body.replace(body.find(timing_mark), timing_mark.size(), "  const auto work = [&] {\n");
+               {"const auto work = [&] {"});
   return program(facts,
                  fmt::format("It prints its time. Given the old build's, it exits 1 when it takes "
                              "over {:g} times that.",
@@ -173,7 +165,7 @@ std::string print_timing_repro(const Trace& trace, const ReproFacts& facts,
   expect(best <= {:g} * before, "it is slower");
 }}
 )",
-                             body, factor));
+                             repro_body(steps), factor));
 }
 
 }  // namespace dnnfuzz

@@ -6,7 +6,7 @@ namespace dnnfuzz {
 namespace {
 
 bool is_root(const Step& step, int64_t last_group, Cut cut) {
-  if (step.kind == StepKind::declaration) return false;
+  if (step.declaration() != nullptr) return false;
   if (cut == Cut::nothing) return true;
   return step.group != no_group &&
          (cut == Cut::every_execution || step.group == setup_group || step.group == last_group);
@@ -32,7 +32,7 @@ Trace slice(const Trace& trace, int64_t last, Cut cut) {
   Trace kept;
   for (int64_t place = last; place >= 0; --place) {
     const Step& step = trace[to_size(place)];
-    const std::vector<Mention> mentions = mentions_in(step.text);
+    const std::vector<Mention> mentions = mentions_in(step.source());
     const bool feeds = std::ranges::any_of(mentions, [&](const Mention& each) {
       return each.is_written && needed.contains(each.variable);
     });

@@ -10,16 +10,16 @@ namespace {
 constexpr size_t most_noted = 20;
 
 bool has_answer(const Result& result) {
-  if (result.verdict == Verdict::inconclusive) return result.reason == deeper_tier_reason;
+  if (result.verdict == Verdict::inconclusive) return result.reason == Reason::deeper_tier;
   return result.verdict != Verdict::skipped && result.verdict != Verdict::harness_error;
 }
 
 /// No machine and no budget would have taken it further.
 bool was_drawn_to_be_skipped(const Result& result) {
   if (result.verdict != Verdict::skipped) return false;
-  if (result.tier > Tier::descriptor) return result.reason == no_compiling_reason;
-  return result.reason != over_memory_reason && result.reason != over_work_reason &&
-         result.reason != killed_reason;
+  if (result.tier > Tier::descriptor) return result.reason == Reason::no_compiling;
+  return result.reason != Reason::over_memory && result.reason != Reason::over_work &&
+         result.reason != Reason::killed;
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ void Account::add_own(const Result& result) {
   if (has_answer(result)) {
     ++own_done;
   } else {
-    not_done.push_back({result.line, result.reason.empty() ? result.detail : result.reason});
+    not_done.push_back({result.line, result.reason.empty() ? result.detail : result.reason.text()});
   }
 }
 

@@ -37,9 +37,16 @@ struct OpReach {
   std::set<std::string> rules;  ///< of the contract, that decided a case
 };
 
+/// The cases in which one engine, with one set of knobs, got so far.
+struct SettingReach {
+  std::string op, api, engine, knobs;
+  int64_t offered, planned, run, checked, failed;
+};
+
 struct Coverage {
   std::map<NamePair, SupportRow> support;  ///< by op and API
   std::map<std::string, OpReach> reach;
+  std::vector<SettingReach> engine_settings;
 };
 
 /// Its size does not grow with the number of cases.

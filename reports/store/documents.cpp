@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
+#include "reports/store/results.h"
 
 namespace dnnfuzz {
 namespace {
@@ -132,7 +133,7 @@ Json document_of(const Finding& finding) {
       {"ordinary", finding.is_ordinary},
       {"fields", fields},
       {"folder", finding.folder},
-      {"scope", finding.signature.scope},
+      {"scope", finding.signature.scope.text()},
       {"what", finding.signature.what},
       {"engine", finding.signature.engine},
       {"tier", name_of(finding.tier)},
@@ -149,13 +150,15 @@ Finding finding_from(const Json& document) {
   Finding finding;
   finding.signature = {static_cast<Verdict>(find_word(
                            "verdict", document.at("verdict").get<std::string>(), verdict_names())),
-                       document.at("scope"), document.at("what"), document.at("engine")};
+                       parse_signature("- " + document.at("scope").get<std::string>()).scope,
+                       document.at("what"), document.at("engine")};
   document.at("case").get_to(finding.line);
   document.at("count").get_to(finding.count);
   document.at("reproduced").get_to(finding.has_reproduced);
   document.at("repro_outcome").get_to(finding.repro_outcome);
   document.at("replay").get_to(finding.replay);
   document.at("detail").get_to(finding.detail);
+  finding.site = site_in(finding.detail);
   document.at("doubt").get_to(finding.doubt);
   document.at("original").get_to(finding.original);
   document.at("earlier").get_to(finding.earlier);
@@ -184,7 +187,7 @@ Json document_of(const RunFacts& facts) {
       {"seed", facts.seed},
       {"seconds", facts.seconds},
       {"triage_seconds", facts.triage_seconds},
-      {"ending", facts.ending},
+      {"ending", facts.ending.text()},
       {"shortfall", facts.shortfall},
       {"fails_on_known", facts.fails_on_known},
       {"unmet_known_issues", unmet},
@@ -192,7 +195,7 @@ Json document_of(const RunFacts& facts) {
       {"devices", facts.devices},
       {"account", document_of(facts.account)},
       {"environment",
-       {{"target", environment.target},
+       {{"target", name_of(environment.target)},
         {"version", environment.title},
         {"library", environment.library},
         {"driver", environment.driver},
@@ -212,7 +215,7 @@ RunFacts facts_from(const Json& document) {
   document.at("seed").get_to(facts.seed);
   document.at("seconds").get_to(facts.seconds);
   document.at("triage_seconds").get_to(facts.triage_seconds);
-  document.at("ending").get_to(facts.ending);
+  facts.ending = RunEnding::parse(document.at("ending"));
   facts.shortfall = document.value("shortfall", "");
   facts.fails_on_known = document.value("fails_on_known", false);
   for (const Json& issue : document.value("unmet_known_issues", Json::array()))
@@ -222,7 +225,8 @@ RunFacts facts_from(const Json& document) {
   if (document.contains("account")) facts.account = account_from(document["account"]);
   const Json& stored = document.at("environment");
   Environment& environment = facts.environment;
-  stored.at("target").get_to(environment.target);
+  environment.target = static_cast<TargetKind>(
+      find_word("target", stored.at("target").get<std::string>(), target_names()));
   stored.at("version").get_to(environment.title);
   stored.at("library").get_to(environment.library);
   stored.at("driver").get_to(environment.driver);

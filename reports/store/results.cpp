@@ -29,9 +29,8 @@ std::map<int64_t, Result> read_outcomes(const Database& database) {
     result.status = rows.text(4);
     result.call = rows.text(5);
     result.rule = rows.text(6);
-    result.reason = rows.text(7);
-    result.is_deferred = result.reason == set_aside_reason;
-    if (is_finding(result.verdict)) result.signature = parse_signature(rows.text(8), rows.text(1));
+    result.reason = Reason::parse(rows.text(7));
+    if (is_finding(result.verdict)) result.signature = parse_signature(rows.text(8));
   }
   return outcomes;
 }
@@ -57,6 +56,7 @@ std::optional<Result> StoredResults::next() {
   result.index = rows_.integer(0);
   result.line = rows_.text(1);
   result.detail = rows_.text(3);
+  if (result.verdict == Verdict::crash) result.site = site_in(result.detail);
   result.engines_planned = rows_.integer(4);
   result.engines_run = rows_.integer(5);
   result.first_engine = rows_.text(6);
@@ -67,6 +67,20 @@ std::optional<Result> StoredResults::next() {
   return result;
 }
 
+std::vector<EngineResult> StoredResults::engines_of(int64_t index) {
+  if (!engines_ && !database_.has_table("engine_results")) return {};
+  if (!engines_)
+    engines_ = database_.prepare(
+        "SELECT engine, knobs, offered, state FROM engine_results WHERE case_id = ?");
+  std::vector<EngineResult> engines;
+  for (Statement& rows = engines_->with(index); rows.step();) {
+    engines.push_back(
+        {rows.text(0) + (rows.text(1).empty() ? "" : ",") + rows.text(1), rows.integer(2) != 0,
+         static_cast<EngineState>(find_word("state", rows.text(3), engine_state_names()))});
+  }
+  return engines;
+}
+
 int64_t end_of_cases(const std::filesystem::path& folder) {
   const Database database(folder / "run.db", false);
   Statement last = database.prepare("SELECT coalesce(max(id) + 1, 0) FROM cases");
@@ -74,21 +88,12 @@ int64_t end_of_cases(const std::filesystem::path& folder) {
   return last.integer(0);
 }
 
-Signature parse_signature(const std::string& text, const std::string& op) {
-  Words words = split(text, ' ');
-  Signature signature{static_cast<Verdict>(find_word("verdict", words.front(), verdict_names())),
-                      "", ""};
-  if (words.size() > 3 && words[words.size() - 2] == "engine") {
-    signature.engine = words.back();
-    words.resize(words.size() - 2);
-  }
-  auto end = words.begin() + 1;
-  if (end != words.end() && *end == op) ++end;
-  if (end != words.end()) ++end;  // the API
-  if (end != words.end() && (*end == "illegal" || *end == "excluded")) ++end;
-  signature.scope = join(Words(words.begin() + 1, end), " ");
-  signature.what = join(Words(end, words.end()), " ");
-  return signature;
+std::string site_in(const std::string& detail) {
+  constexpr std::string_view mark = ", at ";
+  const size_t offset = detail.find("+0x");
+  const size_t start = detail.rfind(mark, offset);
+  if (offset == std::string::npos || start == std::string::npos) return "";
+  return detail.substr(start + mark.size(), detail.find('.', offset) - start - mark.size());
 }
 
 std::optional<Case> case_of(const std::string& line) {

@@ -9,9 +9,6 @@
 
 namespace dnnfuzz {
 
-/// The reason that a case is given when `Result::is_deferred`, by which a store remembers it.
-inline constexpr const char* set_aside_reason = "one call was slow, so the case was set aside";
-
 class StoredResults {
  public:
   enum class Order : uint8_t { by_index, by_line };
@@ -22,18 +19,21 @@ class StoredResults {
 
   /// Nothing after the last. Throws InputError when the file is damaged.
   std::optional<Result> next();
+  /// `next` leaves these out, since few readers need them. None in a run of an earlier release.
+  [[nodiscard]] std::vector<EngineResult> engines_of(int64_t index);
 
  private:
   Database database_;
   Statement rows_;
   std::map<int64_t, Result> outcomes_;
+  std::optional<Statement> engines_;
 };
 
 /// The number after that of the run's last case.
 int64_t end_of_cases(const std::filesystem::path& folder);
 
-/// The inverse of `Signature::text`, for a finding on a case of this op.
-Signature parse_signature(const std::string& text, const std::string& op);
+/// The library and offset of a crash, which a store keeps only within its detail.
+std::string site_in(const std::string& detail);
 
 /// Nothing for a line of a later release, which this one cannot read.
 std::optional<Case> case_of(const std::string& line);

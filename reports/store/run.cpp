@@ -22,8 +22,8 @@ std::vector<Tally> read_tallies(const Database& database) {
     tallies.push_back({rows.text(0),
                        static_cast<Verdict>(find_word("verdict", rows.text(1), verdict_names())),
                        static_cast<Tier>(find_word("tier", rows.text(2), tier_names())),
-                       rows.text(3), rows.integer(4), rows.integer(5), rows.integer(6),
-                       rows.integer(7), rows.integer(8), rows.integer(9)});
+                       Reason::parse(rows.text(3)), rows.integer(4), rows.integer(5),
+                       rows.integer(6), rows.integer(7), rows.integer(8), rows.integer(9)});
   }
   return tallies;
 }
@@ -110,6 +110,17 @@ int64_t count_cases(const std::vector<Tally>& tallies, Condition counts) {
 
 }  // namespace
 
+RunEnding RunEnding::parse(const std::string& text) {
+  for (const State state : {running, complete, interrupted}) {
+    if (RunEnding{state}.text() == text) return {state};
+  }
+  return {broken, text};
+}
+
+std::string RunEnding::text() const {
+  return Words{"running", "complete", "interrupted", cause}.at(state);
+}
+
 int64_t Run::cases() const {
   return count_cases(tallies, [](const Tally&) { return true; });
 }
@@ -132,7 +143,7 @@ int64_t Run::tested(Tier tier) const {
 std::map<std::string, int64_t> Run::reasons(Verdict verdict) const {
   std::map<std::string, int64_t> counts;
   for (const Tally& tally : tallies) {
-    if (tally.verdict == verdict) counts[tally.reason] += tally.cases;
+    if (tally.verdict == verdict) counts[tally.reason.brief()] += tally.cases;
   }
   return counts;
 }
@@ -156,14 +167,15 @@ std::string Run::find_shortfall() const {
       tier > Tier::descriptor && account.own + account.drawn_done == 0 && account.tier == tier;
   if (tested(tier) == 0 || has_only_refusals)
     return "no case was tested at the " + name_of(tier) + " tier; the summary says why";
-  if (reasons(Verdict::skipped)[device_is_full] > tested(Tier::execute))
+  if (reasons(Verdict::skipped)[Reason(Reason::device_full).brief()] > tested(Tier::execute))
     return "most cases found the device's memory taken by other processes";
   return account.shortfall();
 }
 
 Grounds Run::grounds() const {
-  return {facts.ending == "interrupted", facts.ending == "complete" ? "" : facts.ending,
-          cases(Verdict::harness_error), failures(), facts.shortfall};
+  return {facts.ending.state == RunEnding::interrupted,
+          facts.ending.is_complete() ? "" : facts.ending.text(), cases(Verdict::harness_error),
+          failures(), facts.shortfall};
 }
 
 Run read_run(const std::filesystem::path& folder) { return read_folder(folder, false); }

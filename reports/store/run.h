@@ -5,6 +5,7 @@
 #include <map>
 
 #include "reference/core/environment.h"
+#include "reference/core/reason.h"
 #include "reports/store/account.h"
 #include "reports/triage/finding.h"
 
@@ -31,6 +32,16 @@ struct Assignment {
   Tier required_tier = Tier::descriptor;  ///< a run that tests nothing there falls short
 };
 
+struct RunEnding {
+  enum State : uint8_t { running, complete, interrupted, broken } state = running;
+  std::string cause{};  ///< why the machine ended a broken one
+
+  /// The inverse of `text`, for what a store holds.
+  static RunEnding parse(const std::string& text);
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool is_complete() const { return state == complete; }
+};
+
 /// The facts about a run that are not about one case.
 struct RunFacts {
   Environment environment;
@@ -40,8 +51,7 @@ struct RunFacts {
   uint64_t seed = 0;
   double seconds = 0;  ///< of fuzzing
   double triage_seconds = 0;
-  /// "running", "complete", "interrupted", or why the machine ended it.
-  std::string ending = "running";
+  RunEnding ending{};
   std::string shortfall{};  ///< why the run tested too little to pass; empty when it did not
   bool fails_on_known = false;
   std::vector<UnmetIssue> unmet_issues{};
@@ -55,7 +65,7 @@ struct Tally {
   std::string op;
   Verdict verdict;
   Tier tier;
-  std::string reason;
+  Reason reason;
   int64_t cases;
   int64_t engines_planned;
   int64_t engines_run;
@@ -89,7 +99,7 @@ struct Run {
   [[nodiscard]] int64_t cases(Verdict verdict) const;
   /// Cases that reached this tier and got an answer that could have been wrong.
   [[nodiscard]] int64_t tested(Tier tier) const;
-  /// How many cases of this verdict had each reason.
+  /// How many cases of this verdict had each reason, with one line for all that no API can express.
   [[nodiscard]] std::map<std::string, int64_t> reasons(Verdict verdict) const;
   /// The findings that fail the run: the new ones, or with `fails_on_known` all.
   [[nodiscard]] int64_t failures() const;

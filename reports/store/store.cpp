@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "reference/core/errors.h"
+#include "reference/core/outcome.h"
 #include "reports/store/documents.h"
 #include "reports/store/results.h"
 
@@ -35,10 +36,22 @@ constexpr const char* schema = R"(
     FROM cases JOIN outcomes ON outcomes.id = outcome;
 )";
 
-/// A run of an earlier release gains it when it is resumed.
+/// A run of an earlier release gains these when it is resumed. Many cases share one list of
+/// engines, so each list is stored once, under its hash. An entry of it is 16 * setting + 2 * state
+/// + offered.
 constexpr const char* engines_schema = R"(
   CREATE TABLE IF NOT EXISTS engines (op TEXT, api TEXT, type TEXT, engine TEXT, checks INTEGER,
-      vacuous INTEGER, worst_ratio REAL, worst_case TEXT, PRIMARY KEY (op, api, type, engine)) WITHOUT ROWID
+      vacuous INTEGER, worst_ratio REAL, worst_case TEXT, PRIMARY KEY (op, api, type, engine)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS engine_settings (id INTEGER PRIMARY KEY, op TEXT, api TEXT, engine TEXT, knobs TEXT);
+  CREATE TABLE IF NOT EXISTS engine_lists (id INTEGER PRIMARY KEY, entries TEXT);
+  CREATE TABLE IF NOT EXISTS case_engines (case_id INTEGER PRIMARY KEY REFERENCES cases, list INTEGER REFERENCES engine_lists);
+  CREATE VIEW IF NOT EXISTS engine_list_entries AS
+    SELECT engine_lists.id AS list, value / 16 AS setting, value % 2 AS offered,
+           json_extract('{}', '$[' || (value / 2 % 8) || ']') AS state
+    FROM engine_lists, json_each(entries);
+  CREATE VIEW IF NOT EXISTS engine_results AS
+    SELECT case_id, engine, knobs, offered, state
+    FROM case_engines JOIN engine_list_entries USING (list) JOIN engine_settings ON id = setting;
 )";
 
 constexpr const char* put_facts = "INSERT OR REPLACE INTO run VALUES (1, ?)";
@@ -78,8 +91,13 @@ Store::Store(const fs::path& folder) : lock_(folder), database_(folder / "run.db
     for (int column = 0; column < 8; ++column) columns.push_back(rows.text(column));
     outcomes_.emplace(join(columns, "\n"), rows.integer(8));
   }
-  database_.execute(engines_schema);
   database_.execute("BEGIN");
+  database_.execute(fmt::format(engines_schema, json_text(engine_state_names())).c_str());
+  commit();
+  for (Statement rows = database_.prepare(
+           "SELECT op || ' ' || api || ' ' || engine || ',' || knobs, id FROM engine_settings");
+       rows.step();)
+    settings_.emplace(rows.text(0), rows.integer(1));
 }
 
 Statement& Store::prepared(const char* sql) {
@@ -107,15 +125,36 @@ int64_t Store::outcome_of(const Result& result) {
   const std::string op = result.line.substr(0, result.line.find(' '));
   const std::string signature = is_finding(result.verdict) ? result.signature.text() : "";
   const std::string key = join({op, name_of(result.verdict), name_of(result.tier), result.status,
-                                result.call, result.rule, result.reason, signature},
+                                result.call, result.rule, result.reason.text(), signature},
                                "\n");
   const auto [entry, is_new] = outcomes_.try_emplace(key, std::ssize(outcomes_));
   if (is_new) {
     write("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", entry->second, op,
           name_of(result.verdict), name_of(result.tier), result.status, result.call, result.rule,
-          result.reason, signature);
+          result.reason.text(), signature);
   }
   return entry->second;
+}
+
+void Store::put_engines(const Result& result) {
+  const std::string op = op_in(result.line);
+  const std::string api(setting_in(result.line, "api"));
+  Extents entries;
+  for (const EngineResult& each : result.engines) {
+    const std::string engine = engine_family(each.name);
+    const std::string knobs = engine_knobs(each.name);
+    const auto [setting, is_new] = settings_.try_emplace(
+        fmt::format("{} {} {},{}", op, api, engine, knobs), std::ssize(settings_));
+    if (is_new)
+      write("INSERT INTO engine_settings VALUES (?, ?, ?, ?, ?)", setting->second, op, api, engine,
+            knobs);
+    entries.push_back(16 * setting->second + 2 * static_cast<int64_t>(each.state) +
+                      (each.is_offered ? 1 : 0));
+  }
+  const std::string list = "[" + join(entries, ",") + "]";
+  const auto id = static_cast<int64_t>(stable_hash(list));
+  write("INSERT OR IGNORE INTO engine_lists VALUES (?, ?)", id, list);
+  write("INSERT OR REPLACE INTO case_engines VALUES (?, ?)", result.index, id);
 }
 
 void Store::put(const Result& result) {
@@ -126,6 +165,7 @@ void Store::put(const Result& result) {
         result.line, outcome_of(result), is_routine ? "" : result.detail, result.engines_planned,
         result.engines_run, result.engines_skipped, result.first_engine, result.workspace_bytes,
         rounded(result.plan_seconds * 1e6), rounded(result.run_seconds * 1e9));
+  if (!result.engines.empty()) put_engines(result);
   for (const EngineCheck& check : result.checks) {
     add({op_in(result.line), std::string(setting_in(result.line, "api")),
          std::string(setting_in(result.line, "type")), check.engine, 1, check.is_vacuous ? 1 : 0,

@@ -44,11 +44,13 @@ class Store {
   void write(const char* sql, const Values&... values);
   Statement& prepared(const char* sql);
   int64_t outcome_of(const Result& result);
+  void put_engines(const Result& result);
 
   FolderLock lock_;
   Database database_;
   std::unordered_map<const char*, Statement> statements_;
   std::unordered_map<std::string, int64_t> outcomes_;
+  std::unordered_map<std::string, int64_t> settings_;
   Stopwatch since_commit_;
   std::string failure_;
 };

@@ -14,7 +14,9 @@ constexpr size_t slug_length = 80;
 
 bool absorbs(const Signature& wider, const Signature& other) {
   // What is wrong for supported cases is wrong for excluded ones too.
-  const bool is_in_scope = wider.scope == other.scope || wider.scope + " excluded" == other.scope;
+  Scope supported = other.scope;
+  if (supported.legality == Legality::excluded) supported.legality = Legality::legal;
+  const bool is_in_scope = wider.scope == other.scope || wider.scope == supported;
   if (!is_in_scope || (!wider.engine.empty() && wider.engine != other.engine)) return false;
   if (wider.verdict == other.verdict && wider.what == other.what) return true;
   // An engine that gives wrong values will also, now and then, differ from itself.
@@ -75,9 +77,8 @@ std::vector<Bucket> Buckets::merged() const {
 
 std::string slug_of(const std::string& signature) {
   std::string slug;
-  uint64_t hash = 0;
+
   for (const char letter : lower_case(signature)) {
-    hash = scramble(hash + static_cast<unsigned char>(letter));
     if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
       slug += letter;
     } else if (!slug.ends_with('-')) {
@@ -85,7 +86,8 @@ std::string slug_of(const std::string& signature) {
     }
   }
   slug.resize(std::min(slug.size(), slug_length));
-  return fmt::format("{}{}{:04x}", slug, slug.ends_with('-') ? "" : "-", hash & 0xFFFFU);
+  return fmt::format("{}{}{:04x}", slug, slug.ends_with('-') ? "" : "-",
+                     stable_hash(lower_case(signature)) & 0xFFFFU);
 }
 
 }  // namespace dnnfuzz

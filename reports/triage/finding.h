@@ -40,6 +40,7 @@ struct Finding {
   std::string line;  ///< shrunk
   Words earlier;     ///< cases that the same process must run first
   std::string detail;
+  std::string site;  ///< as in a Result
   /// Why it does not count as a finding. Empty for one that does.
   std::string doubt;
   /// The doubt keeps the run from passing: nobody looked, or it was more than one stray event.
@@ -63,6 +64,16 @@ struct Finding {
   Workaround workaround;
   bool is_settled = false;  ///< triage is done with it, so a resumed run leaves it as it is
 
+  /// Takes over what the result says happened.
+  void describe_as(const Result& result) {
+    detail = result.detail;
+    site = result.site;
+  }
+  /// How often to try it, so as to miss a flaky fault under 1% of the time.
+  [[nodiscard]] int64_t tries_needed() const {
+    constexpr int64_t most = 100;
+    return hits >= tries ? 1 : std::min(most, divide_up(5 * tries, std::max<int64_t>(1, hits)));
+  }
   [[nodiscard]] bool is_known() const { return !known_id.empty(); }
   /// What one process must run to show it.
   [[nodiscard]] Words lines() const {

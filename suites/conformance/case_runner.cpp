@@ -11,7 +11,6 @@ namespace dnnfuzz::conformance {
 namespace {
 
 constexpr int64_t timed_runs = 10;
-constexpr const char* stray_reason = "it failed once, and not again in a fresh worker: ";
 
 class CaseTest : public testing::Test {
  public:
@@ -53,7 +52,7 @@ class CaseTest : public testing::Test {
     if (recurs) return stray;
     Result unsure = results.back();
     unsure.verdict = Verdict::inconclusive;
-    unsure.reason = stray_reason + stray.signature.text();
+    unsure.reason = {Reason::stray, stray.signature.text()};
     return unsure;
   }
 
@@ -73,9 +72,9 @@ class CaseTest : public testing::Test {
   void count(const Result& result) {
     const ExecuteSettings& settings = bench_.worker->options().settings;
     const bool is_over_given_limit =
-        (result.reason == over_memory_reason && settings.is_memory_given) ||
-        (result.reason == over_work_reason && settings.work_limit > 0);
-    if (result.reason == killed_reason || (is_over_given_limit && named_.must_run)) {
+        (result.reason == Reason::over_memory && settings.is_memory_given) ||
+        (result.reason == Reason::over_work && settings.work_limit > 0);
+    if (result.reason == Reason::killed || (is_over_given_limit && named_.must_run)) {
       bench_.account.add_own(result);
     } else {
       bench_.account.add_drawn(result);
@@ -96,7 +95,7 @@ class CaseTest : public testing::Test {
   }
 
   [[nodiscard]] bool misses_its_demand(const Result& result) const {
-    if (result.verdict == Verdict::skipped || result.reason.starts_with(stray_reason)) return false;
+    if (result.verdict == Verdict::skipped || result.reason.kind == Reason::stray) return false;
     if (named_.must_run && result.verdict == Verdict::unsupported) return true;
     return !named_.status.empty() &&
            (result.verdict != Verdict::refused || !result.status.starts_with(named_.status));

@@ -22,11 +22,11 @@ void set_up(Bench& bench, cli::Options options) {
   bench.environment = probe(worker);
   bench.account = {bench.environment.depth, cli::least_share_of(options)};
   // On a CPU, the layers of the networks would take hours at their real size.
-  worker.settings.is_own_case = bench.environment.target == "cudnn";
+  worker.settings.is_own_case = bench.environment.target == TargetKind::cudnn;
   if (options.memory.empty()) worker.settings.memory_budget = int64_t{1} << 30;
   bench.replay_prefix = cli::replay_prefix(options, worker);
   bench.worker = std::make_unique<WorkerProcess>(worker);
-  const std::string subject = fmt::format("{}, down to the {} tier", describe(bench.environment),
+  const std::string subject = fmt::format("{}; deepest tier: {}", describe(bench.environment),
                                           name_of(bench.environment.depth));
   testing::Test::RecordProperty("environment", subject);
   fmt::print(stderr, "Testing {}\n", subject);
@@ -53,17 +53,14 @@ cli::Exit run_suite(const cli::Options& options) {
 }
 
 cli::Exit execute(Words arguments) {
-  cli::CommandLine line;
-  line.add_verb("conformance", run_suite,
-                "Run the named cases; GoogleTest's --gtest_ options apply too",
-                "--cudnn LIB --gtest_filter='resnet50.*' --gtest_output=xml:results.xml")
-      .option("--known", line.options.known, "FILE",
-              "A list of known issues, beside the default one")
-      .option("--fail-on", line.options.fail_on, "WHICH", "new, or any: known issues fail too")
-      .share_option()
-      .target_options();
+  using enum cli::Group;
+  cli::Verb verb{"conformance", run_suite,
+                 "Run the named cases; GoogleTest's --gtest_ options apply too",
+                 "--cudnn LIB --gtest_filter='resnet50.*' --gtest_output=xml:results.xml"};
+  verb.take(&cli::Options::fail_on, "new, or any: known issues fail too")
+      .take({target, library, device, budget, known, share});
   arguments.insert(arguments.begin() + 1, "conformance");
-  return line.execute(arguments);
+  return cli::execute({verb}, arguments);
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ const Adapters& adapters_of(const Op& op) {
 Adapter::Adapter(const Case& given, Context& context, Outcome& outcome)
     : subject(given),
       tensors(given.op().tensors(given)),
-      api(context, outcome, given.is_set("unchecked")) {}
+      api(context, outcome, given.flag("unchecked")) {}
 
 int64_t first_graph_version(const Op& op) { return adapters_of(op).first_graph_version; }
 

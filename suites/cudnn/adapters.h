@@ -20,7 +20,7 @@ class Adapter : public Problem {
     return data_type(element_type(subject.compute()));
   }
   [[nodiscard]] cudnnNanPropagation_t nan_option() const {
-    return subject.uses("nan") ? CUDNN_PROPAGATE_NAN : CUDNN_NOT_PROPAGATE_NAN;
+    return subject.flag("nan") ? CUDNN_PROPAGATE_NAN : CUDNN_NOT_PROPAGATE_NAN;
   }
 
   /// The enumerator that stands for the value of a word field, from a list in the order of its

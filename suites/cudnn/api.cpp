@@ -87,10 +87,10 @@ void Api::expect_numbers(const CallName& call, std::string_view what, int64_t va
     return fmt::format("expect_numbers({}, {}, {{{}}});", cpp_quote(what), mention(variable),
                        join(wanted, ", "));
   });
-  outcome_.defect = {
-      Verdict::wrong_shape, fmt::format("{} {}", call.text(), what),
-      fmt::format("success, with {} {} where {} is due", what, join(got), join(wanted)),
-      calls().last_step(), call.text()};
+  outcome_.defect =
+      Defect{Verdict::wrong_shape, fmt::format("{} {}", call.text(), what),
+             fmt::format("success, with {} {}, expected {}", what, join(got), join(wanted)),
+             calls().last_step(), call.text()};
 }
 
 }  // namespace dnnfuzz::cudnn

@@ -56,10 +56,10 @@ class CudnnTarget : public Target {
   [[nodiscard]] const Environment& environment() const override { return environment_; }
   [[nodiscard]] bool is_under_contract() const override { return true; }
   [[nodiscard]] double work_limit() const override {
-    return environment_.target == "cudnn" ? 5e10 : 2e7;
+    return environment_.target == TargetKind::cudnn ? 5e10 : 2e7;
   }
   [[nodiscard]] double own_work_limit() const override {
-    return environment_.target == "cudnn" ? 1e14 : 1e9;
+    return environment_.target == TargetKind::cudnn ? 1e14 : 1e9;
   }
 
   std::unique_ptr<Problem> open(const Case& subject, Outcome& outcome) override {
@@ -78,7 +78,7 @@ class CudnnTarget : public Target {
   void name_library() {
     const int64_t version = context_.version;
     const bool is_stand_in = library_.find("dnnfuzzStandIn") != nullptr;
-    environment_.target = is_stand_in ? "stand-in" : "cudnn";
+    environment_.target = is_stand_in ? TargetKind::stand_in : TargetKind::cudnn;
     environment_.title = is_stand_in ? "stand-in"
                                      : fmt::format("cuDNN {}.{}.{}", version / 10000,
                                                    version / 100 % 100, version % 100);
@@ -101,7 +101,7 @@ class CudnnTarget : public Target {
       return "no GPU (NVIDIA's driver library, libcuda.so.1, is not installed)";
     }
     environment_.driver =
-        environment_.target == "stand-in" ? "stand-in" : Gpu::driver_version(*driver_);
+        environment_.target == TargetKind::stand_in ? "stand-in" : Gpu::driver_version(*driver_);
     if (wanted == Tier::descriptor) return "";
     if (!request.profile.name.empty())
       return "--gpu names a profile, which can be planned for but not run on";
@@ -133,7 +133,7 @@ class CudnnTarget : public Target {
     const std::string nvrtc = fmt::format(
         "libnvrtc.so.{}", library_.get(NVIDIA_FUNCTION(cudnnGetCudartVersion))() / 1000);
     std::string& why = context_.why_no_compiling;
-    if (!driver_ || (environment_.target == "stand-in" && !can_load("libcuda.so.1"))) {
+    if (!driver_ || (environment_.target == TargetKind::stand_in && !can_load("libcuda.so.1"))) {
       why = "they need libcuda.so.1, which ci/get-driver-library provides";
     } else if (context_.version >= 90000 && nvrtc != "libnvrtc.so.11" && !can_load(nvrtc)) {
       why = fmt::format("they need {}, which ci/get-cudnn provides", nvrtc);

@@ -38,7 +38,7 @@ Workload make_workload(Tier tier, int64_t cases) {
     worker.run(job, results, soft_timeout_seconds / 2);
     for (const Result& result : results) {
       const bool made_no_call = result.verdict == Verdict::skipped && result.engines_skipped == 0;
-      if (result.verdict == Verdict::crash || result.is_deferred || made_no_call)
+      if (result.verdict == Verdict::crash || result.is_deferred() || made_no_call)
         workload.left_out.insert(result.index);
     }
   }

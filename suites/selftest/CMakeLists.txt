@@ -16,7 +16,7 @@ function(add_program_test name label)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
 endfunction()
 
-add_program_test(program_test program campaign usage)
+add_program_test(program_test program campaign usage engine_results)
 add_program_test(fleet_test fleet fleet nightly resume)
 add_program_test(planted_test planted planted)
 add_program_test(qualify_test qualify qualify known report)

@@ -1,64 +1,80 @@
-#include <cstdint>
 #include <cstring>
+#include <functional>
 
-// A tensor in device memory. Every byte that is not an element (guards, stride gaps) is 0xFF,
-// which reads as NaN, and so is every element of a tensor without data.
-template <class T> struct Tensor {
-  struct Place { char* memory; size_t bytes, guard; } place;
-  std::vector<int64_t> dims, strides;
-  std::vector<double> pattern;  // repeats along the row-major index, or the address if elements overlap
-  int64_t first_index, count = 1;
-  bool overlaps;
+using Bytes = std::vector<char>;
+using Numbers = std::vector<int64_t>;
 
-  Tensor(Place place, std::vector<int64_t> dims, std::vector<int64_t> strides, std::vector<double> pattern,
-         int64_t first_index, bool overlaps = false)
-      : place(place), dims(dims), strides(strides), pattern(pattern), first_index(first_index), overlaps(overlaps) {
-    for (int64_t size : dims) count *= size;
-    reset();
+// Device memory. Every byte that is no element (guards, stride gaps) is 0xFF, which reads as NaN,
+// and so is every element of a tensor without data.
+struct Buffer {
+  char* memory;
+  Bytes original;
+  std::vector<std::function<void(Bytes&)>> hide_outputs;
+
+  Buffer(char* memory, size_t bytes) : memory(memory), original(bytes, char(0xFF)) {}
+  void reset() { to_device(memory, original.data(), original.size()); }
+  void overwrite(size_t start, size_t count, int value) { to_device(memory + start, Bytes(count, char(value)).data(), count); }
+  Bytes download() {
+    Bytes bytes(original.size());
+    to_host(bytes.data(), memory, bytes.size());
+    return bytes;
   }
-  T* data() { return (T*)(place.memory + place.guard); }
-  int64_t offset(int64_t index) {
+  void expect_no_stray_write() {
+    Bytes before = original, after = download();
+    for (auto& hide : hide_outputs) hide(before), hide(after);
+    expect(after == before, "a write outside the elements of an output");
+  }
+};
+
+// The address of each row-major index, in elements; -1 for an element that is stored nowhere.
+struct Layout { int64_t count; std::function<int64_t(int64_t)> offset; };
+Layout strided(Numbers dims, Numbers strides) {
+  int64_t count = 1;
+  for (int64_t size : dims) count *= size;
+  return {count, [=](int64_t index) {
     int64_t sum = 0;
     for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) sum += index % dims[axis] * strides[axis];
     return sum;
+  }};
+}
+
+enum Role { INPUT, OUTPUT };
+template <class T> struct Tensor {
+  Buffer& buffer;
+  size_t start;
+  Layout layout;
+  int64_t first_index;
+
+  // The data repeats along the row-major index, or along the address where elements overlap.
+  Tensor(Buffer& buffer, size_t start, Layout layout, Role role, std::vector<double> data, int64_t first_index, int64_t span = 0)
+      : buffer(buffer), start(start), layout(layout), first_index(first_index) {
+    if (!data.empty() && span == 0) each(buffer.original, [&](int64_t i, T& element) { element = T(data[(i + first_index) % data.size()]); });
+    for (int64_t i = 0; !data.empty() && i < span; ++i) at(buffer.original, i) = T(data[(i + first_index) % data.size()]);
+    if (role == OUTPUT)
+      buffer.hide_outputs.push_back([this](Bytes& bytes) { each(bytes, [](int64_t, T& element) { std::memset((void*)&element, 0, sizeof(T)); }); });
+    buffer.reset();
   }
-  T& at(std::vector<char>& bytes, int64_t offset) { return ((T*)(bytes.data() + place.guard))[offset]; }
-  std::vector<char> original() {
-    std::vector<char> bytes(place.bytes, char(0xFF));
-    const int64_t keys = pattern.empty() ? 0 : overlaps ? offset(count - 1) + 1 : count;
-    for (int64_t key = 0; key < keys; ++key)
-      at(bytes, overlaps ? key : offset(key)) = T(pattern[(key + first_index) % pattern.size()]);
-    return bytes;
-  }
-  void reset() { to_device(place.memory, original().data(), place.bytes); }
-  std::vector<char> download() {
-    std::vector<char> bytes(place.bytes);
-    to_host(bytes.data(), place.memory, place.bytes);
-    return bytes;
+  T* data() { return (T*)(buffer.memory + start); }
+  T& at(Bytes& bytes, int64_t offset) { return ((T*)(bytes.data() + start))[offset]; }
+  template <class Visit> void each(Bytes& bytes, Visit visit) {
+    for (int64_t i = 0; i < layout.count; ++i)
+      if (const int64_t offset = layout.offset(i); offset >= 0) visit(i, at(bytes, offset));
   }
   // A sum over indexes and values that depends on no layout, so shares of a batch add up.
   uint64_t digest() {
-    auto bytes = download();
+    Bytes bytes = buffer.download();
     uint64_t sum = 0;
-    for (int64_t i = 0; i < count; ++i)
-      sum += std::hash<std::string>()(std::to_string(i + first_index) + " " + std::to_string(at(bytes, offset(i)) + 0.0));
+    each(bytes, [&](int64_t i, T& element) { sum += std::hash<std::string>()(std::to_string(i + first_index) + " " + std::to_string(element + 0.0)); });
     return sum;
   }
-
-  struct Due { int64_t index; double value, tolerance; };
-  void expect_values(std::vector<Due> elements) {
-    auto bytes = download();
-    for (const Due& due : elements) {
-      const double got = at(bytes, offset(due.index));
-      if (got == due.value || std::fabs(got - due.value) <= due.tolerance || (got != got && due.value != due.value)) continue;
-      std::printf("element %lld is %.9g, and %.9g is due\n", (long long)due.index, got, due.value);
+  struct Expected { int64_t index; double value, tolerance; };
+  void expect_values(std::vector<Expected> elements) {
+    Bytes bytes = buffer.download();
+    for (const auto& [index, value, tolerance] : elements) {
+      const double actual = at(bytes, layout.offset(index));
+      if (actual == value || std::fabs(actual - value) <= tolerance || (actual != actual && value != value)) continue;
+      std::printf("element %lld is %.9g, expected %.9g, tolerance %.3g\n", (long long)index, actual, value, tolerance);
       expect(false, "a wrong value");
     }
-  }
-  void expect_unchanged() { expect(download() == original(), "a write to an input or its guards"); }
-  void expect_guards_intact() {
-    auto bytes = download();
-    for (int64_t i = 0; i < count; ++i) std::memset((void*)&at(bytes, offset(i)), 0xFF, sizeof(T));
-    expect(bytes == std::vector<char>(place.bytes, char(0xFF)), "a write outside the tensor's elements");
   }
 };

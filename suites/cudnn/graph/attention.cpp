@@ -57,17 +57,17 @@ class GraphAttention : public GraphBuilder {
   }
 
   Edge position(const Edge& scores, int64_t axis, cudnnDataType_t arithmetic) {
-    const Node mode = pointwise_mode(CUDNN_POINTWISE_GEN_INDEX, arithmetic, axis);
+    const PointwiseMode mode = pointwise_mode(CUDNN_POINTWISE_GEN_INDEX, arithmetic, axis);
     return pointwise(mode, {scores}, temporary(scores.dims, CUDNN_DATA_INT32));
   }
 
   Edge test(cudnnPointwiseMode_t comparison, const std::vector<Edge>& operands) {
-    const Node mode = pointwise_mode(comparison, CUDNN_DATA_BOOLEAN);
+    const PointwiseMode mode = pointwise_mode(comparison, CUDNN_DATA_BOOLEAN);
     return pointwise(mode, operands, temporary(operands.front().dims, CUDNN_DATA_BOOLEAN));
   }
 
   Edge keep_where(const Edge& scores, const Edge& condition) {
-    const Node mode = pointwise_mode(CUDNN_POINTWISE_BINARY_SELECT);
+    const PointwiseMode mode = pointwise_mode(CUDNN_POINTWISE_BINARY_SELECT);
     const std::vector<Edge> operands{scores, constant(-std::numeric_limits<double>::infinity()),
                                      condition};
     return pointwise(mode, operands, temporary(scores.dims));

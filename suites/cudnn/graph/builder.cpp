@@ -65,6 +65,8 @@ Edge GraphBuilder::constant(double value) {
 }
 
 Node& GraphBuilder::operation(cudnnBackendDescriptorType_t type, const Links& links) {
+  api.outcome().operations.emplace_back(
+      short_name(type, "CUDNN_BACKEND_OPERATION_", "_DESCRIPTOR"));
   Node& node = graph.operations.emplace_back(api, type, "operation");
   for (const auto& [attribute, edge] : links) {
     if (edge) node.set(attribute, edge->node);
@@ -72,8 +74,8 @@ Node& GraphBuilder::operation(cudnnBackendDescriptorType_t type, const Links& li
   return node;
 }
 
-Node GraphBuilder::pointwise_mode(cudnnPointwiseMode_t mode, cudnnDataType_t arithmetic,
-                                  std::optional<int64_t> axis) {
+PointwiseMode GraphBuilder::pointwise_mode(cudnnPointwiseMode_t mode, cudnnDataType_t arithmetic,
+                                           std::optional<int64_t> axis) {
   Node node(api, CUDNN_BACKEND_POINTWISE_DESCRIPTOR, "mode");
   node.set(CUDNN_ATTR_POINTWISE_MODE, mode);
   node.set(CUDNN_ATTR_POINTWISE_MATH_PREC, arithmetic);
@@ -83,17 +85,18 @@ Node GraphBuilder::pointwise_mode(cudnnPointwiseMode_t mode, cudnnDataType_t ari
   if (mode == CUDNN_POINTWISE_SOFTPLUS_FWD) node.set(CUDNN_ATTR_POINTWISE_SOFTPLUS_BETA, 1.0);
   if (mode == CUDNN_POINTWISE_SWISH_FWD) node.set(CUDNN_ATTR_POINTWISE_SWISH_BETA, 1.0);
   node.finalize();
-  return node;
+  return {node, mode};
 }
 
-Edge GraphBuilder::pointwise(const Node& mode, const std::vector<Edge>& inputs,
+Edge GraphBuilder::pointwise(const PointwiseMode& mode, const std::vector<Edge>& inputs,
                              const Edge& output) {
   constexpr std::array places{CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
                               CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
                               CUDNN_ATTR_OPERATION_POINTWISE_TDESC};
   Node& node = operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
                          {{CUDNN_ATTR_OPERATION_POINTWISE_YDESC, output}});
-  node.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, mode);
+  api.outcome().operations.back() = short_name(mode.value, "CUDNN_");
+  node.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, mode.node);
   for (size_t place = 0; place < inputs.size(); ++place)
     node.set(places.at(place), inputs[place].node);
   node.finalize();
@@ -104,7 +107,7 @@ Edge GraphBuilder::apply(std::string_view function, const std::vector<Edge>& inp
                          const std::optional<Edge>& output) {
   const cudnnDataType_t arithmetic =
       subject.compute() == "f64" ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
-  const Node mode = pointwise_mode(mode_named(function), arithmetic);
+  const PointwiseMode mode = pointwise_mode(mode_named(function), arithmetic);
   return pointwise(mode, inputs, output ? *output : temporary(inputs.front().dims, arithmetic));
 }
 

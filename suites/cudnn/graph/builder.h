@@ -14,6 +14,11 @@ struct Edge {
   Extents dims;
 };
 
+struct PointwiseMode {
+  Node node;
+  cudnnPointwiseMode_t value;
+};
+
 class GraphBuilder : public Adapter {
  public:
   using Adapter::Adapter;
@@ -40,9 +45,10 @@ class GraphBuilder : public Adapter {
   /// Starts an operation, to be finalized by the caller. Empty links are left out.
   Node& operation(cudnnBackendDescriptorType_t type, const Links& links);
 
-  Node pointwise_mode(cudnnPointwiseMode_t mode, cudnnDataType_t arithmetic = CUDNN_DATA_FLOAT,
-                      std::optional<int64_t> axis = {});
-  Edge pointwise(const Node& mode, const std::vector<Edge>& inputs, const Edge& output);
+  PointwiseMode pointwise_mode(cudnnPointwiseMode_t mode,
+                               cudnnDataType_t arithmetic = CUDNN_DATA_FLOAT,
+                               std::optional<int64_t> axis = {});
+  Edge pointwise(const PointwiseMode& mode, const std::vector<Edge>& inputs, const Edge& output);
   /// By the name of a PointFunction, in f32; by default into a virtual tensor.
   Edge apply(std::string_view function, const std::vector<Edge>& inputs,
              const std::optional<Edge>& output = {});

@@ -50,8 +50,8 @@ Numerics numerics_of(const Case& subject, const Notes& notes) {
   return numerics;
 }
 
-Launch bind_plan(Api& api, const Node& plan, const Graph& graph, const Bindings& bindings,
-                 int64_t scratch) {
+Launches bind_plan(Api& api, const Node& plan, const Graph& graph, const Bindings& bindings,
+                   int64_t scratch) {
   Extents ids;
   std::vector<Pointer> pointers;
   for (const auto& [id, locate] : graph.pointers) {
@@ -63,10 +63,10 @@ Launch bind_plan(Api& api, const Node& plan, const Graph& graph, const Bindings&
   pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, pointers);
   pack.set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, std::vector{bindings.workspace});
   pack.finalize();
-  return [&api, plan, pack] {
+  return {[&api, plan, pack] {
     api.call(NVIDIA_FUNCTION(cudnnBackendExecute), api.context().handle.read(),
              plan.descriptor().read(), pack.descriptor().read());
-  };
+  }};
 }
 
 class Planner {
@@ -96,7 +96,7 @@ class Planner {
     api_.focus("");
     if (const std::string& why = api_.context().why_no_compiling; plans_.empty() && !why.empty()) {
       std::vector<EngineOutcome>& engines = api_.outcome().engines;
-      engines.insert(engines.begin(), {.name = "any", .skipped = why});
+      engines.insert(engines.begin(), {.name = "", .skipped = why});
     }
     return std::move(plans_);
   }
@@ -116,17 +116,19 @@ class Planner {
     heuristic.set(CUDNN_ATTR_ENGINEHEUR_MODE,
                   api_.context().version < 80300 ? mode_before_8_3 : mode);
     set_profile(heuristic, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP);
-    for (Node& config : offers_of(heuristic, name)) {
+    for (Node& config : offers_of(heuristic)) {
       api_.focus("heuristic=" + name);
       Node engine(api_, CUDNN_BACKEND_ENGINE_DESCRIPTOR, "engine");
       config.get_node(CUDNN_ATTR_ENGINECFG_ENGINE, engine);
-      build(engine, config,
-            {engine.get<int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX), read_knobs(config)});
+      const EngineChoice choice{engine.get<int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX),
+                                read_knobs(config)};
+      if (!names_.contains(choice.text())) api_.outcome().offers.push_back(choice.text());
+      build(engine, config, choice);
     }
   }
 
   /// One heuristic may decline where another answers, so its refusal does not end the case.
-  std::vector<Node> offers_of(Node& heuristic, const std::string& name) {
+  std::vector<Node> offers_of(Node& heuristic) {
     std::vector<Node> offers;
     try {
       heuristic.finalize();
@@ -138,7 +140,7 @@ class Planner {
         offers.emplace_back(api_, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, configs, place);
     } catch (const Refused& refused) {
       if (refused.refusal.kind == StatusKind::failure) throw;
-      api_.outcome().engines.push_back({.name = "heuristic " + name, .refusal = refused.refusal});
+      api_.outcome().engines.push_back({.name = "", .refusal = refused.refusal});
     }
     return offers;
   }
@@ -213,8 +215,8 @@ class Planner {
     const bool is_new_engine = indexes_.insert(choice.index).second;
     // Each such plan takes about half a second, so an engine gets one set of knobs in a case.
     if (!is_new_engine && compiles_at_run_time(engine)) return;
-    if (subject_.is_set("compile") && compiles_at_run_time(engine)) {
-      api_.outcome().engines.push_back({.name = name, .skipped = no_compiling_reason});
+    if (!subject_.flag("compile") && compiles_at_run_time(engine)) {
+      api_.outcome().engines.push_back({.name = name, .skipped = Reason::no_compiling});
       return;
     }
     const Notes notes =

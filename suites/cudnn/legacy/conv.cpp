@@ -47,12 +47,12 @@ class LegacyConv : public Adapter {
     std::vector<Plan> plans;
     for (const Algorithm& algorithm : algorithms_) {
       api.focus("engine=" + algorithm.name);
+      const bool is_offered = std::ranges::count(offered, algorithm.number) > 0;
+      if (is_offered) api.outcome().offers.push_back(algorithm.name);
       auto bytes = api.calls().declare<size_t>("size_t", "workspace_bytes");
       if (auto refusal = ask_workspace(algorithm.number, bytes)) {
         api.outcome().engines.push_back(
-            {.name = algorithm.name,
-             .must_run = std::ranges::count(offered, algorithm.number) > 0,
-             .refusal = refusal});
+            {.name = algorithm.name, .must_run = is_offered, .refusal = refusal});
       } else {
         add_plan(make_plan(algorithm, bytes), plans, api.outcome());
       }
@@ -183,12 +183,13 @@ class LegacyConv : public Adapter {
     // alignment.
     const bool is_aligned = std::ranges::all_of(
         tensors, [](const Tensor& tensor) { return tensor.pointer_alignment() % 16 == 0; });
-    const auto bind = [this, number = algorithm.number, bytes](const Bindings& bindings) -> Launch {
+    const auto bind = [this, number = algorithm.number,
+                       bytes](const Bindings& bindings) -> Launches {
       const auto alpha = scale_argument(subject.real("alpha"), tensors.front().type, alpha_);
       // In the fused call the second factor is the residual's, for which y stands in at 0.
       const auto beta = scale_argument(subject.real(has("residual") ? "alpha2" : "beta"),
                                        tensors.front().type, beta_);
-      return [=, this] { launch(number, bindings, bytes.read(), alpha, beta); };
+      return {[=, this] { launch(number, bindings, bytes.read(), alpha, beta); }};
     };
     return {algorithm.name, numerics_of(subject, algorithm), saturate(bytes.value),
             is_aligned && !is_fused(), bind};

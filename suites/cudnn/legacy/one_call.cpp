@@ -24,13 +24,13 @@ std::vector<Plan> OneCall::plan() {
   Plan plan{.name = "only",
             .numerics = {.operand = arithmetic,
                          .accumulator = arithmetic,
-                         .propagates_nan = subject.uses("nan")},
+                         .propagates_nan = subject.flag("nan")},
             .must_run = false,
-            .bind = [this](const Bindings& bindings) -> Launch {
-              return [this, bindings] {
+            .bind = [this](const Bindings& bindings) -> Launches {
+              return {[this, bindings] {
                 bindings_ = bindings;
                 launch();
-              };
+              }};
             },
             .is_the_only_call = true};
   complete(plan);

@@ -67,10 +67,10 @@ class LegacyTensor : public Adapter {
       return fmt::format("expect({} >= {}u, \"the size is too small to hold the tensor\");",
                          mention(bytes.id), tensor.bytes());
     });
-    outcome.defect = {Verdict::wrong_shape, getter.name.text(),
-                      fmt::format("success, with {} bytes for a tensor that spans {}", bytes.value,
-                                  tensor.bytes()),
-                      api.calls().last_step(), getter.name.text()};
+    outcome.defect = Defect{Verdict::wrong_shape, getter.name.text(),
+                            fmt::format("success, with {} bytes for a tensor that spans {}",
+                                        bytes.value, tensor.bytes()),
+                            api.calls().last_step(), getter.name.text()};
   }
 };
 

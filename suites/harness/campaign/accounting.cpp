@@ -9,7 +9,7 @@ namespace {
 
 /// A run has millions of cases, and its tallies say whether any needs looking for.
 std::vector<Result> drawn_cases_with(const Campaign& campaign, const Run& run,
-                                     const std::string& reason) {
+                                     const Reason& reason) {
   std::vector<Result> found;
   if (std::ranges::count(run.tallies, reason, &Tally::reason) == 0) return found;
   StoredResults results(campaign.folder, StoredResults::Order::by_index, campaign.own_cases);
@@ -50,7 +50,7 @@ bool has_hang(const Campaign& campaign, const Run& run, const Signature& signatu
 }  // namespace
 
 std::vector<Result> unexplained_slow_cases(const Campaign& campaign, const Run& run) {
-  std::vector<Result> slow = drawn_cases_with(campaign, run, set_aside_reason);
+  std::vector<Result> slow = drawn_cases_with(campaign, run, Reason::deferred);
   for (Result& result : slow)
     result.signature = hang_signature(parse_case(result.line), result, campaign.facts.environment);
   std::erase_if(slow, [&](const Result& result) {
@@ -69,8 +69,9 @@ Account account_of(const Campaign& campaign, const Run& run) {
   }
   add_own_cases(campaign, account);
   for (const std::vector<Result>& open :
-       {drawn_cases_with(campaign, run, killed_reason), unexplained_slow_cases(campaign, run)}) {
-    for (const Result& result : open) account.not_done.push_back({result.line, result.reason});
+       {drawn_cases_with(campaign, run, Reason::killed), unexplained_slow_cases(campaign, run)}) {
+    for (const Result& result : open)
+      account.not_done.push_back({result.line, result.reason.text()});
   }
   return account;
 }

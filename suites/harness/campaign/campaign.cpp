@@ -29,7 +29,7 @@ std::string attempt(const std::function<void()>& phase, double& seconds) {
 
 void finish(const Campaign& campaign, RunState& run_state) {
   RunFacts facts = campaign.facts;
-  facts.ending = "running";
+  facts.ending = {RunEnding::running};
   run_state.put(facts);
   std::string complaint = attempt([&] { fuzz(campaign, run_state); }, facts.seconds);
   run_state.put(facts);
@@ -46,8 +46,8 @@ void finish(const Campaign& campaign, RunState& run_state) {
   Run run = read_run(campaign.folder);
   facts.account = run.facts.account = account_of(campaign, run);
   facts.shortfall = run.find_shortfall();
-  facts.ending = campaign.stop() ? "interrupted" : "complete";
-  if (!complaint.empty()) facts.ending = complaint;
+  facts.ending = {campaign.stop() ? RunEnding::interrupted : RunEnding::complete};
+  if (!complaint.empty()) facts.ending = {RunEnding::broken, complaint};
   run_state.put(facts);
 }
 
@@ -71,7 +71,7 @@ WorkerOptions Campaign::worker_on(int64_t device) const {
 
 Run run_campaign(const Campaign& campaign) {
   RunState run_state(campaign.folder, campaign.facts, campaign.known, campaign.is_resumed);
-  if (campaign.facts.ending == "complete") {
+  if (campaign.facts.ending.is_complete()) {
     run_state.put(campaign.facts);
   } else {
     finish(campaign, run_state);

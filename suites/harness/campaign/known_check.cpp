@@ -28,12 +28,10 @@ bool is_about_a_fault(const KnownIssue& issue) {
 /// Whether a fault on this case could have one of the issue's signatures, as far as they name an
 /// op and an API.
 bool is_in_scope(const KnownIssue& issue, const Case& subject) {
-  return std::ranges::any_of(issue.signatures, [&](const std::string& signature) {
-    return std::ranges::none_of(split(signature, ' '), [&](const std::string& word) {
-      const bool is_op = std::ranges::count(all_ops(), word, &Op::name) > 0;
-      return (is_op && word != subject.op().name()) ||
-             word == (subject.is_legacy() ? "graph" : "legacy");
-    });
+  return std::ranges::any_of(issue.signatures, [&](const std::string& glob) {
+    const Scope scope = parse_signature(glob).scope;
+    return (op_named(scope.op) == nullptr || scope.op == subject.op().name()) &&
+           scope.api != (subject.is_legacy() ? "graph" : "legacy");
   });
 }
 
@@ -83,14 +81,15 @@ ExampleCheck check_example(const KnownIssue& issue, const WorkerOptions& options
     return {State::untried, "it is only expected, and did not show here"};
   if (issue.is_erratic) return {State::untried, "it is erratic, and did not show this time"};
   if (environment.driver.empty() && result->tier == Tier::plan && result->engines_planned == 0)
-    return {State::untried, environment.target == "onednn"
+    return {State::untried, environment.target == TargetKind::onednn
                                 ? "on this processor, no engine takes its example"
                                 : "without the driver library, no engine takes its example"};
   const bool has_stopped_short =
       standing_of(*result) == Standing::unanswered || result->verdict == Verdict::skipped ||
       (standing_of(*result) == Standing::accepted && result->tier < issue.tier);
   if (has_stopped_short)
-    return {State::untried, "its example went too short a way: " + answer_line(*result)};
+    return {State::untried,
+            "its example did not reach the tier that shows it:  " + answer_line(*result)};
   return {State::gone, fmt::format("its example now gives {} ({})",
                                    is_finding(result->verdict) ? result->signature.text()
                                                                : name_of(result->verdict),

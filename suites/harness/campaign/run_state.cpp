@@ -31,7 +31,7 @@ void RunState::restore(const std::filesystem::path& folder) {
   StoredResults results(folder, StoredResults::Order::by_index);
   while (std::optional<Result> result = results.next()) {
     // What killed its worker may be what killed the run.
-    if (result->reason == killed_reason) continue;
+    if (result->reason == Reason::killed) continue;
     for (; stored_end_ < result->index; stored_end_ += stride) gaps_.insert(stored_end_);
     stored_end_ += stride;
     ++cases_;

@@ -16,7 +16,7 @@ class DeviceTensors {
   DeviceTensors(const ExecutionContext& context, const Tensors& tensors, const Data& data,
                 int64_t first_row = 0);
 
-  /// Gives the engine a workspace of its own size. Throws Skipped or Refused.
+  /// Gives the engine a workspace and state of its own sizes. Throws Skipped or Refused.
   void bind(const Plan& plan);
 
   /// Runs the bound engine and gives the device's time. Throws Refused or DeviceFault.
@@ -28,15 +28,17 @@ class DeviceTensors {
   std::optional<Defect> inspect(const std::vector<Extents>& samples);
 
   [[nodiscard]] const std::vector<size_t>& outputs() const { return outputs_; }
-  [[nodiscard]] const Buffer& buffer(size_t place) const { return buffers_[place]; }
+  [[nodiscard]] const TensorView& view(size_t place) const { return *views_[place]; }
 
  private:
+  Pointer add_opaque(const std::string& name, int64_t bytes);
+
   ExecutionContext context_;
   std::deque<Buffer> buffers_;
   std::vector<size_t> outputs_;
-  std::unique_ptr<Buffer> workspace_;
-  Launch launch_;
-  std::string pin_;
+  std::vector<const TensorView*> views_;  ///< indexed like the tensors
+  std::deque<Buffer> opaque_;             ///< the workspace, and then the states
+  Launches launches_;
 };
 
 }  // namespace dnnfuzz

@@ -37,8 +37,8 @@ TEST(DeviceTensors, TheHostsDispatchIsNoPartOfAShortKernelsTime) {
   SlowToStart target(calls);
   const ExecuteSettings settings;
   DeviceTensors device_tensors({target, calls, settings}, {}, {});
-  device_tensors.bind({.name = "only", .numerics = {}, .bind = [&](const Bindings&) -> Launch {
-                         return [&] { ++target.launches; };
+  device_tensors.bind({.name = "only", .numerics = {}, .bind = [&](const Bindings&) -> Launches {
+                         return {[&] { ++target.launches; }};
                        }});
   EXPECT_THAT(device_tensors.time(3),
               testing::AllOf(testing::SizeIs(3), testing::Each(testing::DoubleNear(5e-6, 0.5e-6))));

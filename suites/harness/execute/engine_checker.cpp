@@ -33,24 +33,9 @@ EngineChecker::EngineChecker(const ExecutionContext& context, const Case& subjec
                     formula_work_limit * static_cast<double>(context.settings.reference_scale()))),
       beta_(subject.beta()),
       reference_(make_reference(context, subject, tensors_, data_, outcome)),
-      device_tensors_(context, tensors_, data_) {
-  for (const Tensor& tensor : tensors_)
-    arithmetic_.push_back(tensor.role == Role::output ? arithmetic_of(subject, tensor.type)
-                                                      : Arithmetic{});
-}
+      device_tensors_(context, tensors_, data_) {}
 
-Bound EngineChecker::bound_of(size_t output, const Plan& plan) const {
-  return {arithmetic_[output], data_, plan.numerics};
-}
-
-bool EngineChecker::does_onednn_agree(size_t output, const Plan& plan) {
-  const std::optional<Expected> opinion = reference_->second_opinion(output, plan.numerics);
-  return opinion &&
-         compare(*opinion, device_tensors_.buffer(output).readout().values, bound_of(output, plan))
-                 .wrong_count == 0;
-}
-
-void EngineChecker::examine(const Plan& plan) {
+void EngineChecker::check(const Plan& plan) {
   EngineOutcome& engine = outcome_.engines[plan.outcome];
   context_.calls.in_group(context_.calls.new_group(), [&] {
     device_tensors_.bind(plan);
@@ -67,23 +52,23 @@ std::optional<Defect> EngineChecker::check_twice(const Plan& plan) {
   if (auto defect = run_and_check(plan)) return defect;
   std::vector<std::pair<Digest, int64_t>> before;
   for (const size_t output : device_tensors_.outputs()) {
-    const Buffer& buffer = device_tensors_.buffer(output);
-    before.emplace_back(
-        buffer.readout().digest,
-        context_.calls.define("auto", "first_result", " = " + buffer.source() + ".download()"));
+    const TensorView& view = device_tensors_.view(output);
+    before.emplace_back(view.readout().digest,
+                        context_.calls.define("auto", "first_result",
+                                              " = " + view.source() + ".buffer.download()"));
   }
   if (auto defect = run_and_check(plan)) return defect;
   for (size_t place = 0; plan.numerics.is_deterministic && place < before.size(); ++place) {
-    const Buffer& buffer = device_tensors_.buffer(device_tensors_.outputs()[place]);
-    if (buffer.readout().digest == before[place].first) continue;
+    const TensorView& view = device_tensors_.view(device_tensors_.outputs()[place]);
+    if (view.readout().digest == before[place].first) continue;
     context_.calls.statement([&] {
-      return fmt::format("expect({}.download() == {}, \"two runs gave different bits\");",
-                         buffer.source(), mention(before[place].second));
+      return fmt::format("expect({}.buffer.download() == {}, \"two runs gave different bits\");",
+                         view.source(), mention(before[place].second));
     });
     return Defect{Verdict::nondeterministic, "",
                   fmt::format("two runs gave different bits in {}, though the engine is not marked "
                               "as nondeterministic",
-                              buffer.tensor().name),
+                              view.tensor().name),
                   context_.calls.last_step()};
   }
   return std::nullopt;
@@ -103,59 +88,50 @@ std::optional<Defect> EngineChecker::run_and_check(const Plan& plan) {
 
 std::optional<Defect> EngineChecker::check_values(size_t output, const Plan& plan) {
   EngineOutcome& engine = outcome_.engines[plan.outcome];
-  const Bound bound = bound_of(output, plan);
-  const Readout& readout = device_tensors_.buffer(output).readout();
-  Comparison comparison =
-      compare(reference_->expected(output, plan.numerics), readout.values, bound);
+  const Readout& readout = device_tensors_.view(output).readout();
+  Comparison comparison = compare(reference_->expected(output, plan.numerics), readout.values);
   if (comparison.wrong_count > 0 && reference_->arbitrate()) {
-    comparison = compare(reference_->expected(output, plan.numerics), readout.values, bound);
+    comparison = compare(reference_->expected(output, plan.numerics), readout.values);
     if (comparison.wrong_count == 0)
       outcome_.note = "oneDNN's result differed, and the oracle sided with the engine";
   }
-  if (comparison.wrong_count > 0 && does_onednn_agree(output, plan)) {
+  if (const auto opinion = comparison.wrong_count > 0
+                               ? reference_->second_opinion(output, plan.numerics)
+                               : std::nullopt;
+      opinion && compare(*opinion, readout.values).wrong_count == 0) {
     outcome_.note = "the oracle's result differed, and oneDNN sided with the engine";
     outcome_.is_disputed = true;
     return std::nullopt;
   }
   engine.is_conclusive = engine.is_conclusive || comparison.is_conclusive;
   engine.worst_ratio = std::max(engine.worst_ratio, comparison.worst_ratio);
-  if (comparison.wrong_count > 0)
-    return wrong_values(output, bound, reference_->expected(output, plan.numerics), readout.values,
-                        comparison);
+  if (comparison.wrong_count > 0) return wrong_values(output, readout.values.size(), comparison);
   if (!readout.unwritten) return std::nullopt;
   // The samples may have missed it.
-  const Expected one{{*readout.unwritten},
-                     {reference_->due_at(output, *readout.unwritten, plan.numerics)}};
-  const Dense got{std::nan("")};
-  comparison = compare(one, got, bound);
-  return comparison.wrong_count > 0
-             ? std::optional(wrong_values(output, bound, one, got, comparison))
-             : std::nullopt;
+  comparison = compare(
+      {{*readout.unwritten}, {reference_->expected_at(output, *readout.unwritten, plan.numerics)}},
+      {std::nan("")});
+  return comparison.wrong_count > 0 ? std::optional(wrong_values(output, 1, comparison))
+                                    : std::nullopt;
 }
 
-Defect EngineChecker::wrong_values(size_t output, const Bound& bound, const Expected& expected,
-                                   const Dense& got, const Comparison& comparison) {
-  const Tensor& tensor = tensors_[output];
+Defect EngineChecker::wrong_values(size_t output, size_t checked, const Comparison& comparison) {
   context_.calls.statement([&] {
     Words rows;
-    for (const size_t place : comparison.wrong) {
-      const Due& due = expected.elements[place];
-      rows.push_back(fmt::format("{{{}, {}, {}}}", expected.index(place),
-                                 real_source(bound.expected(due)),
-                                 real_source(bound.tolerance(due))));
-    }
+    for (const WrongElement& each : comparison.wrong)
+      rows.push_back(fmt::format("{{{}, {}, {}}}", each.index, real_source(each.expected),
+                                 real_source(each.tolerance)));
     return fmt::format("{}.expect_values({{/* index, value, tolerance */\n{}}});",
-                       device_tensors_.buffer(output).source(), join(rows, ",\n"));
+                       device_tensors_.view(output).source(), join(rows, ",\n"));
   });
-  const size_t first = comparison.wrong.front();
-  const Due& due = expected.elements[first];
-  return {Verdict::wrong_value, "",
-          fmt::format(
-              "{} of {} checked elements are wrong; {}[{}] is {} where {} is due, within {:.3g}",
-              comparison.wrong_count, got.size(), tensor.name,
-              join(tensor.coordinates_of(expected.index(first)), ", "), got[first],
-              bound.expected(due), bound.tolerance(due)),
-          context_.calls.last_step()};
+  const Tensor& tensor = tensors_[output];
+  return {Verdict::wrong_value,
+          "",
+          "",
+          context_.calls.last_step(),
+          "",
+          Mismatch{tensor.name, tensor.dims, static_cast<int64_t>(checked), comparison.wrong_count,
+                   comparison.wrong}};
 }
 
 bool EngineChecker::is_right_with(const Plan& plan, Prefill prefill) {
@@ -163,14 +139,14 @@ bool EngineChecker::is_right_with(const Plan& plan, Prefill prefill) {
   device_tensors_.inspect(reference_->samples());
   return std::ranges::all_of(device_tensors_.outputs(), [&](size_t output) {
     return compare(reference_->expected(output, plan.numerics),
-                   device_tensors_.buffer(output).readout().values, bound_of(output, plan))
+                   device_tensors_.view(output).readout().values)
                .wrong_count == 0;
   });
 }
 
 bool EngineChecker::has_nan() const {
   return std::ranges::any_of(device_tensors_.outputs(), [&](size_t output) {
-    const Readout& readout = device_tensors_.buffer(output).readout();
+    const Readout& readout = device_tensors_.view(output).readout();
     return readout.unwritten ||
            std::ranges::any_of(readout.values, [](double value) { return std::isnan(value); });
   });
@@ -179,7 +155,7 @@ bool EngineChecker::has_nan() const {
 /// Three faults all show as NaN. Runs with one kind of poison taken away tell them apart.
 std::string EngineChecker::diagnose(const Plan& plan) {
   const bool has_poison = std::ranges::any_of(device_tensors_.outputs(), [&](size_t output) {
-    return device_tensors_.buffer(output).readout().unwritten.has_value();
+    return device_tensors_.view(output).readout().unwritten.has_value();
   });
   if (is_right_with(plan, Prefill::poison)) return "; a further run was right";
   if (is_right_with(plan, Prefill::zeros_in_workspace))
@@ -192,15 +168,7 @@ std::string EngineChecker::diagnose(const Plan& plan) {
 bool EngineChecker::must_be_exact(const Plan& plan) {
   return reference_ && data_.is_integral &&
          std::ranges::all_of(device_tensors_.outputs(), [&](size_t output) {
-           const Bound bound = bound_of(output, plan);
-           const auto is_exact = [&](const Due& due) { return bound.tolerance(due) == 0; };
-           const Expected& expected = reference_->expected(output, plan.numerics);
-           if (expected.samples.empty()) return std::ranges::all_of(expected.elements, is_exact);
-           // Samples do not speak for the other elements, so the worst that the data allows is
-           // taken.
-           const double worst = static_cast<double>(arithmetic_[output].terms) * data_.largest_term;
-           return !arithmetic_[output].is_formula &&
-                  is_exact({{worst, worst}, largest_exact_value});
+           return reference_->is_exact(output, plan.numerics);
          });
 }
 

@@ -12,7 +12,7 @@ class EngineChecker {
   EngineChecker(const ExecutionContext& context, const Case& subject, Outcome& outcome);
 
   /// Values, memory and repeatability. The findings go into the plan's EngineOutcome.
-  void examine(const Plan& plan);
+  void check(const Plan& plan);
 
   /// One run of the engine that the tensors are bound to, checked for memory and values.
   std::optional<Defect> run_and_check(const Plan& plan);
@@ -26,10 +26,7 @@ class EngineChecker {
  private:
   std::optional<Defect> check_twice(const Plan& plan);
   std::optional<Defect> check_values(size_t output, const Plan& plan);
-  [[nodiscard]] Bound bound_of(size_t output, const Plan& plan) const;
-  bool does_onednn_agree(size_t output, const Plan& plan);
-  Defect wrong_values(size_t output, const Bound& bound, const Expected& expected, const Dense& got,
-                      const Comparison& comparison);
+  Defect wrong_values(size_t output, size_t checked, const Comparison& comparison);
   [[nodiscard]] bool has_nan() const;
   std::string diagnose(const Plan& plan);
   bool is_right_with(const Plan& plan, Prefill prefill);
@@ -38,7 +35,7 @@ class EngineChecker {
   Outcome& outcome_;
   Tensors tensors_;
   Data data_;
-  std::vector<Arithmetic> arithmetic_;  ///< indexed like the tensors
+
   double beta_;
   std::unique_ptr<Reference> reference_;  ///< null where the reference would take too long
   DeviceTensors device_tensors_;

@@ -1,5 +1,6 @@
 #include "suites/harness/execute/execute.h"
 
+#include <map>
 #include <set>
 #include <utility>
 
@@ -42,11 +43,16 @@ void only_time(const ExecutionContext& context, const Case& subject, const Plan&
   });
 }
 
+/// Of all its buffers, guards aside.
 int64_t footprint_of(const Case& subject) {
-  int64_t bytes = 0;
-  for (const Tensor& tensor : subject.op().tensors(subject))
-    bytes = saturating_add(bytes, Buffer::footprint(tensor));
-  return bytes;
+  std::map<std::string, int64_t> buffers;
+  for (const Tensor& tensor : subject.op().tensors(subject)) {
+    int64_t& bytes = buffers[tensor.shares.empty() ? tensor.name : tensor.shares];
+    bytes = std::max(bytes, dnnfuzz::footprint_of(tensor));
+  }
+  int64_t total = 0;
+  for (const auto& [owner, bytes] : buffers) total = saturating_add(total, bytes);
+  return total;
 }
 
 /// Every engine runs. Its further knob settings run until the tensors read back add up to this.
@@ -75,15 +81,28 @@ std::vector<Plan> choose_plans(const ExecutionContext& context, const Case& subj
 void check_budget(const ExecutionContext& context, const Case& subject) {
   const ExecuteSettings& settings = context.settings;
   if (settings.has_memory_budget() && footprint_of(subject) > settings.memory_budget)
-    throw Skipped{over_memory_reason};
+    throw Skipped{Reason::over_memory};
   if (!settings.has_memory_budget() && footprint_of(subject) > context.target.device().free_bytes())
-    throw Skipped{over_device_reason};
+    throw Skipped{Reason::over_device};
   const double usual =
       settings.is_own_case ? context.target.own_work_limit() : context.target.work_limit();
   if (naive_work(subject) > (settings.work_limit > 0 ? settings.work_limit : usual))
-    throw Skipped{over_work_reason};
+    throw Skipped{Reason::over_work};
   if (subject.word("type") == "i8" && subject.op().oracle()->formula(subject))
     throw Skipped{"the reference has i8 for plain convolution only"};
+}
+
+/// A target without cuDNN's contract is there for its numbers alone, and its planning builds
+/// kernels.
+void check_worth_trying(const ExecutionContext& context, const Case& subject,
+                        const Expectation& expectation) {
+  if (context.target.is_under_contract()) {
+    if (const Rule* rule = expectation.first(Demand::inexpressible))
+      throw Skipped{{Reason::inexpressible, std::string(rule->id)}};
+    return;
+  }
+  if (!expectation.is_legal()) throw Skipped{"the case is illegal, and the contract is cuDNN's"};
+  if (subject.op().oracle() != nullptr) check_budget(context, subject);
 }
 
 void launch_illegal(const ExecutionContext& context, const Case& subject, const Plan& plan,
@@ -118,11 +137,11 @@ void execute(const ExecutionContext& context, const Case& subject, const std::ve
   }
   EngineChecker checker(context, subject, outcome);
   for (const Plan& plan : plans) {
-    if (!charge_to(context, outcome.engines[plan.outcome], outcome, [&] { checker.examine(plan); }))
+    if (!charge_to(context, outcome.engines[plan.outcome], outcome, [&] { checker.check(plan); }))
       return;
   }
   if (plans.front().is_the_only_call)
-    outcome.refusal = std::exchange(outcome.engines[plans.front().outcome].refusal, {});
+    outcome.refusal.swap(outcome.engines[plans.front().outcome].refusal);
   const auto sound = std::ranges::find_if(plans, [&](const Plan& plan) {
     return outcome.engines[plan.outcome].was_run && !outcome.engines[plan.outcome].refusal;
   });

@@ -5,7 +5,7 @@
 
 namespace dnnfuzz {
 
-/// `plan` must have passed its examination.
+/// `plan` must have passed its checks.
 void check_under_pressure(const ExecutionContext& context, const Case& subject,
                           EngineChecker& checker, const Plan& plan, Outcome& outcome);
 

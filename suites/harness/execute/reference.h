@@ -1,44 +1,66 @@
-// Works out what a case's outputs must be.
+// Gives each element of a case's outputs its expected value, and one engine's tolerance for it.
 #pragma once
 
-#include "reference/compare/compare.h"
+#include <list>
+#include <memory>
+
+#include "reference/compare/bounds.h"
 #include "suites/harness/execute/settings.h"
 
 namespace dnnfuzz {
 
 class Reference {
  public:
+  Reference(const ExecutionContext& context, const Case& subject, const Tensors& tensors,
+            const Data& data);
   virtual ~Reference() = default;
 
   /// Indexed like the tensors; empty where an output is checked whole.
-  [[nodiscard]] virtual const std::vector<Extents>& samples() const = 0;
-  virtual const Expected& expected(size_t output, const Numerics& numerics) = 0;
-  [[nodiscard]] virtual Due due_at(size_t output, int64_t index,
-                                   const Numerics& numerics) const = 0;
+  [[nodiscard]] const std::vector<Extents>& samples() const { return samples_; }
+  /// Valid until `arbitrate`.
+  const ExpectedOutput& expected(size_t output, const Numerics& numerics);
+  [[nodiscard]] virtual ExpectedValue expected_at(size_t output, int64_t index,
+                                                  const Numerics& numerics) const = 0;
+  /// Whether no element has any tolerance. Samples do not speak for the other elements.
+  virtual bool is_exact(size_t output, const Numerics& numerics);
 
   /// A mismatch counts only when oneDNN and the oracle agree on it. Where `expected` came from
   /// oneDNN, this replaces it by the oracle's answer, and otherwise gives false.
   virtual bool arbitrate() { return false; }
   /// Where `expected` came from the oracle, this gives oneDNN's answer, if it has one.
-  virtual std::optional<Expected> second_opinion(size_t /*output*/, const Numerics& /*numerics*/) {
+  virtual std::optional<ExpectedOutput> second_opinion(size_t /*output*/,
+                                                       const Numerics& /*numerics*/) {
     return std::nullopt;
   }
+
+ protected:
+  /// Indexed like the tensors.
+  using Answer = std::vector<ExpectedOutput>;
+  /// Up to here an output is checked whole, which takes the host some 400 MB.
+  static constexpr int64_t whole_element_limit = int64_t{8} << 20;
+
+  virtual Answer compute(const Numerics& numerics) = 0;
+  /// Of every tensor that has contents.
+  [[nodiscard]] std::vector<Dense> dense_values() const;
+  /// Fills in the outputs. False where oneDNN has no answer.
+  bool ask_onednn(std::vector<Dense>& values) const;
+  [[nodiscard]] bool may_ask_onednn() const;
+
+  ExecutionContext context_;
+  const Case& subject_;
+  const Tensors& tensors_;
+  const Data& data_;
+  ElementReader read_;
+  std::vector<Extents> samples_;
+  std::list<std::pair<Numerics, Answer>> answers_;
 };
 
-/// Both throw Skipped when even single elements would take too long.
+/// Both throw Skipped when even single elements would take too long. The first is the fast path of
+/// plain convolution.
 std::unique_ptr<Reference> make_sum_reference(const ExecutionContext& context, const Case& subject,
                                               const Tensors& tensors, const Data& data);
 std::unique_ptr<Reference> make_formula_reference(const ExecutionContext& context,
                                                   const Case& subject, const Tensors& tensors,
                                                   const Data& data);
-
-/// oneDNN has no f64, i8 sums that may saturate and no contract for special values, and cannot be
-/// its own reference.
-inline bool may_consult_onednn(const ExecutionContext& context, const Tensors& tensors,
-                               const Data& data) {
-  const ElementType type = tensors.front().type;
-  return context.settings.uses_onednn && context.target.environment().target != "onednn" &&
-         !data.is_special && type != ElementType::f64 && type != ElementType::i8;
-}
 
 }  // namespace dnnfuzz

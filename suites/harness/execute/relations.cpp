@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "suites/harness/execute/execute.h"
+
 namespace dnnfuzz {
 namespace {
 
@@ -28,7 +30,8 @@ Case in_other_layout(Case subject) {
   const Words& layouts = subject.field("layout").words;
   const std::string other = subject.is_set("layout") ? layouts.front() : layouts.back();
   for (const Field& field : subject.op().fields()) {
-    if (field.name.ends_with(".layout") || field.name.ends_with(".strides"))
+    if (field.purpose == Purpose::placement && !field.tensor.empty() &&
+        !field.name.ends_with(".offset"))
       subject.reset(field.name);
   }
   return subject.set("layout", other).normalize();
@@ -74,34 +77,33 @@ class Relation {
     Term term;
     context_.calls.in_group(group_, [&] {
       for (const size_t output : device_tensors.outputs()) {
-        term.value += device_tensors.buffer(output).readout().digest.values;
+        term.value += device_tensors.view(output).readout().digest.values;
         term.sources.push_back(mention(context_.calls.define(
-            "uint64_t", "digest", " = " + device_tensors.buffer(output).source() + ".digest()")));
+            "uint64_t", "digest", " = " + device_tensors.view(output).source() + ".digest()")));
       }
     });
     return term;
   }
 
-  /// False when the library declines the relative, which leaves nothing to compare.
+  /// False when the library declines the relative, which leaves nothing to compare. Only an empty
+  /// share is illegal, and it adds nothing.
   bool add(const Relative& relative, Term& parts) {
     const Expectation expectation = expectation_of(relative.subject);
-    const bool is_empty = !expectation.is_legal();
-    if (expectation.first(Demand::inexpressible) != nullptr && context_.target.is_under_contract())
-      return is_empty;
-    if (is_empty && !context_.target.is_under_contract()) return true;
+    RelativeOutcome& seen =
+        outcome_.relatives.emplace_back(RelativeOutcome{expectation.is_legal()});
     Outcome unused;
     try {
+      check_worth_trying(context_, relative.subject, expectation);
       const auto problem = context_.target.open(relative.subject, unused);
       problem->describe();
       const std::vector<Plan> plans = problem->plan();
-      if (is_empty && !plans.empty())
-        outcome_.leniency = "an empty share of the batch was accepted";
-      return is_empty || run(relative, plans, parts);
+      seen.was_planned = !plans.empty();
+      return !seen.is_legal || run(relative, plans, parts);
     } catch (const Refused& refused) {
-      if (refused.refusal.kind == StatusKind::failure) outcome_.refusal = refused.refusal;
-      return is_empty;
+      seen.refusal = refused.refusal;
+      return !seen.is_legal;
     } catch (const Skipped&) {
-      return is_empty;
+      return !seen.is_legal;
     }
   }
 
@@ -136,19 +138,20 @@ class Relation {
 
 void check_relations(const ExecutionContext& context, const Case& subject, EngineChecker& whole,
                      const std::vector<Plan>& plans, Outcome& outcome) {
-  if (!subject.uses("replicas") && !subject.is_set("relayout")) return;
+  if (!subject.uses("replicas") && !subject.flag("relayout")) return;
   const Tensors tensors = subject.op().tensors(subject);
   const auto plan = std::ranges::find_if(plans, [&](const Plan& each) {
     return outcome.engines[each.outcome].was_run && whole.must_be_exact(each);
   });
   if (plan == plans.end() || !std::ranges::all_of(tensors, &Tensor::is_nested)) return;
   Relation relation(context, whole, *plan, outcome);
+  // A share holds the data of the whole only where its rows are one stretch of row-major indexes.
   const bool has_rows = std::ranges::all_of(tensors, [](const Tensor& tensor) {
-    return tensor.role == Role::input || tensor.is_batched;
+    return tensor.batch_axis ? tensor.batch_axis == 0U : tensor.role == Role::input;
   });
   if (subject.uses("replicas") && has_rows)
     relation.check("splitting the batch", shares_of(subject));
-  if (subject.is_set("relayout") && !outcome.engines[plan->outcome].defect)
+  if (subject.flag("relayout") && !outcome.engines[plan->outcome].defect)
     relation.check("changing the layout", {{in_other_layout(subject)}});
 }
 

@@ -31,7 +31,7 @@ Environment probe(WorkerOptions& options, const Stop& stop) {
   Environment environment = worker.environment();
   options.setup.request.tier = environment.depth;
   options.setup.request.needs_gpu = environment.is_gpu_live;
-  if (environment.target != "cudnn") return environment;
+  if (environment.target != TargetKind::cudnn) return environment;
   for (const std::string& line : canaries(environment)) {
     const std::optional<Result> result = worker.run({line});
     // Wrong numbers here are for the run to find; a library that cannot even try is broken.

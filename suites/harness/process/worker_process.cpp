@@ -30,7 +30,7 @@ Command worker_command(const WorkerOptions& options, int channel, int bell) {
   Command command{{options.program, worker_argument}, {}, {channel, bell}};
   // Workers share the cores, and oneDNN's choice of kernel must not depend on how many there are.
   if (std::getenv("OMP_NUM_THREADS") == nullptr) command.variables.emplace("OMP_NUM_THREADS", "1");
-  if (options.setup.target == "cudnn")
+  if (options.setup.target == TargetKind::cudnn)
     command.variables["LD_LIBRARY_PATH"] = cudnn::loader_path_for(options.setup.request.library);
   return command;
 }
@@ -68,7 +68,7 @@ void WorkerProcess::pin(int processor) {
   if (process_) process_->pin(processor);
 }
 
-WorkerProcess::Wake WorkerProcess::launch(std::optional<WorkerError>& complaint) {
+WorkerProcess::Wake WorkerProcess::launch(std::optional<WorkerError>& error) {
   channel_ = std::make_unique<Channel>();
   trace_.clear();
   std::array<int, 2> bells{};
@@ -81,21 +81,21 @@ WorkerProcess::Wake WorkerProcess::launch(std::optional<WorkerError>& complaint)
   const Wake wake = hand_over(options_.setup) ? watch({}, 0, start_limit) : Wake::died;
   if (wake != Wake::done && wake != Wake::died) kill();
   std::vector<Result> none;
-  complaint = collect(none);
+  error = collect(none);
   return wake;
 }
 
 void WorkerProcess::start() {
   for (int tries = 1;; ++tries) {
-    std::optional<WorkerError> complaint;
-    const Wake wake = launch(complaint);
+    std::optional<WorkerError> error;
+    const Wake wake = launch(error);
     if (wake == Wake::done) return;
     const bool was_killed = wake == Wake::died && ending().is_from_outside();
     const std::string call =
         channel_->activity().is_in_call ? channel_->activity().function.get() : "";
     const std::string output = process_->output();
     const std::string cause =
-        complaint ? complaint->text
+        error ? error->text
         : was_killed
             ? fmt::format(
                   "{} workers in a row were killed from outside as they started ({}), "
@@ -105,9 +105,9 @@ void WorkerProcess::start() {
                           options_.setup.request.library,
                           wake == Wake::overdue ? "it did not answer" : ending().text(),
                           call.empty() ? "" : " in " + call, output.empty() ? "" : ". ", output);
-    const bool has_died = wake == Wake::died && !complaint && ending().signal != 0;
+    const bool has_died = wake == Wake::died && !error && ending().signal != 0;
     retire();
-    if (complaint && complaint->kind == WorkerError::Kind::input) throw InputError(cause);
+    if (error && error->kind == WorkerError::Kind::input) throw InputError(cause);
     if (wake == Wake::stopped) return;
     if (!has_died || tries == most_tries) throw EnvironmentError(cause);
   }
@@ -176,7 +176,7 @@ WorkerProcess::Wake WorkerProcess::watch(const Job& job, double soft_timeout, do
     const double taken = charged - activity.allowance;
     if (taken > limit) return Wake::overdue;
     if (soft_timeout > 0 && taken > soft_timeout &&
-        options_.may_defer(result_in_hand(job, activity.finished)))
+        options_.may_defer(result_in_hand(job, activity.finished, {LostCase::deferred})))
       return Wake::deferred;
   }
 }
@@ -191,15 +191,16 @@ void WorkerProcess::keep(Result result, std::vector<Result>& results) {
 }
 
 std::optional<WorkerError> WorkerProcess::collect(std::vector<Result>& results) {
-  std::optional<WorkerError> complaint;
+  std::optional<WorkerError> error;
   for (Message& message : channel_->receive()) {
     if (auto* result = std::get_if<Result>(&message)) keep(std::move(*result), results);
     if (auto* step = std::get_if<Step>(&message)) trace_.push_back(std::move(*step));
-    if (std::holds_alternative<StepFailed>(message)) trace_.back().failed = true;
+    if (std::holds_alternative<StepFailed>(message))
+      std::get<CallStep>(trace_.back().action).failed = true;
     if (const auto* environment = std::get_if<Environment>(&message)) environment_ = *environment;
-    if (const auto* sent = std::get_if<WorkerError>(&message)) complaint = *sent;
+    if (const auto* sent = std::get_if<WorkerError>(&message)) error = *sent;
   }
-  return complaint;
+  return error;
 }
 
 void WorkerProcess::run(Job job, std::vector<Result>& results, double soft_timeout) {
@@ -209,7 +210,7 @@ void WorkerProcess::run(Job job, std::vector<Result>& results, double soft_timeo
     if (!process_) return;
     const Wake wake = take_turn(job, soft_timeout);
     const size_t before = results.size();
-    const std::optional<WorkerError> complaint = collect(results);
+    const std::optional<WorkerError> error = collect(results);
     if (results.size() > before) tries = 1;
     drop_first(job, results.size() - before);
     if (wake == Wake::done) return;
@@ -218,10 +219,10 @@ void WorkerProcess::run(Job job, std::vector<Result>& results, double soft_timeo
         (wake == Wake::overdue && activity.is_in_reference && !activity.is_in_call)) {
       retry_without_onednn(job, results, soft_timeout);
     } else if (wake != Wake::stopped && !activity.is_retiring && job.size() > 0) {
-      const Result result = post_mortem(job, wake, soft_timeout, complaint);
+      const Result result = post_mortem(job, wake, soft_timeout, error);
       // Memory may have gone to the cases before, and a kill may have had nothing to do with any.
       const bool is_unsettled = (wake == Wake::overgrown && has_answered_) ||
-                                (result.reason == killed_reason && tries < most_tries);
+                                (result.reason == Reason::killed && tries < most_tries);
       tries = is_unsettled ? tries + 1 : 1;
       if (!is_unsettled) {
         keep(result, results);

@@ -4,17 +4,15 @@
 
 #include <deque>
 
+#include "suites/harness/process/line_runner.h"
 #include "suites/harness/process/process.h"
 #include "suites/harness/worker/channel.h"
+#include "suites/harness/worker/judge.h"
 
 namespace dnnfuzz {
 
 /// How far back the cases before a fault are tried along with it.
 inline constexpr int64_t history_kept = 1024;
-
-/// Says when to give up the work in hand.
-using Stop = std::function<bool()>;
-inline bool never() { return false; }
 
 struct WorkerOptions {
   std::string program = "/proc/self/exe";
@@ -28,29 +26,27 @@ struct WorkerOptions {
 };
 
 /// Belongs to the thread that made it: the process dies with that thread.
-class WorkerProcess {
+class WorkerProcess final : public LineRunner {
  public:
   explicit WorkerProcess(WorkerOptions options, Stop stop = never);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess();
+  ~WorkerProcess() override;
 
   /// Starts the process if need be. Throws EnvironmentError.
   const Environment& environment();
 
   /// One result for each case, or fewer once stopped. A call that outlasts `soft_timeout` (if that
-  /// is less than the timeout) sets its case aside. Results are appended to `results`, which
+  /// is less than the timeout) defers its case. Results are appended to `results`, which
   /// keeps them when this throws EnvironmentError or InputError.
   void run(Job job, std::vector<Result>& results, double soft_timeout = 0);
 
-  /// The result of the last line; nothing once stopped.
-  std::optional<Result> run(const Words& lines, double soft_timeout = 0);
+  std::optional<Result> run(const Words& lines, double soft_timeout = 0) override;
 
   /// Starts the process if need be, and keeps it on one processor.
   void pin(int processor);
 
-  /// The next job gets a fresh process.
-  void retire();
+  void retire() override;
 
   WorkerOptions& options() { return options_; }
   /// What the process has called since it started, if the setup asks for recording.
@@ -64,17 +60,15 @@ class WorkerProcess {
   Wake take_turn(const Job& job, double soft_timeout);
   void kill();
   ExitStatus ending();
-  Wake launch(std::optional<WorkerError>& complaint);
+  Wake launch(std::optional<WorkerError>& error);
   Wake watch(const Job& job, double soft_timeout, double limit);
   [[nodiscard]] bool has_outgrown(const Usage& usage) const;
   std::optional<WorkerError> collect(std::vector<Result>& results);
   void keep(Result result, std::vector<Result>& results);
-  [[nodiscard]] Result result_in_hand(const Job& job, size_t place);
+  [[nodiscard]] Result result_in_hand(const Job& job, size_t place, LostCase lost);
   Result post_mortem(const Job& job, Wake wake, double soft_timeout,
-                     const std::optional<WorkerError>& complaint);
-  void explain_growth(Result& result) const;
+                     const std::optional<WorkerError>& error);
 
-  void explain_death(Result& result);
   void retry_without_onednn(Job& job, std::vector<Result>& results, double soft_timeout);
 
   WorkerOptions options_;

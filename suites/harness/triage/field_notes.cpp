@@ -6,8 +6,6 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr int64_t ordinary_number = int64_t{1} << 16;
-
 std::vector<Value> variations_of(const Case& subject, const Field& field) {
   std::vector<Value> values{Case(subject).reset(field.name).value(field.name)};
   const Value value = subject.value(field.name);
@@ -47,12 +45,13 @@ bool is_cured_by_luck(const Case& shrunk, const Field& field, const Value& cure,
          });
 }
 
-/// At their defaults, per-tensor fields repeat `layout`, and these are no part of the problem.
+/// At their defaults, a tensor's fields repeat the case's, and the others here say nothing about
+/// the problem.
 bool is_worth_varying(const Case& subject, const Field& field) {
-  const Words settings{"api", "seed", "replicas", "relayout", "heuristic", "compile", "unchecked"};
-  return subject.is_set(field.name) ? field.name != "api"
-                                    : field.name.find('.') == std::string::npos &&
-                                          std::ranges::count(settings, field.name) == 0;
+  if (field.name == "api") return false;
+  return subject.is_set(field.name) ||
+         (field.tensor.empty() && field.name != "seed" && field.purpose != Purpose::engine_choice &&
+          field.purpose != Purpose::check);
 }
 
 }  // namespace
@@ -82,8 +81,7 @@ std::optional<Uncured> find_uncured(const Case& original, const Case& shrunk,
   for (const FieldNote& note : notes) {
     const Field& field = shrunk.field(note.setting.substr(0, note.setting.find('=')));
     // These choose how a case is tried, and not what it asks for.
-    if (std::ranges::count(Words{"data", "seed", "engine", "heuristic", "compile"}, field.name) > 0)
-      continue;
+    if (field.purpose == Purpose::data || field.purpose == Purpose::engine_choice) continue;
     const Value usual = Case(shrunk).reset(field.name).value(field.name);
     for (const Value& value : variations_of(shrunk, field)) {
       if (std::ranges::count(note.cures, value_text(value)) == 0) continue;
@@ -94,25 +92,6 @@ std::optional<Uncured> find_uncured(const Case& original, const Case& shrunk,
     }
   }
   return std::nullopt;
-}
-
-bool has_ordinary_sizes(const Case& subject) {
-  for (const Field& field : subject.op().fields()) {
-    const Value value = subject.value(field.name);
-    if (field.kind == FieldKind::integer && field.name != "seed" &&
-        std::get<int64_t>(value) > ordinary_number)
-      return false;
-    if (field.kind == FieldKind::axes &&
-        std::ranges::max(std::get<Extents>(value)) > ordinary_number / 16)
-      return false;
-  }
-  const Tensors tensors = subject.op().tensors(subject);
-  return std::ranges::all_of(tensors,
-                             [](const Tensor& tensor) { return tensor.bytes() <= largest_int32; });
-}
-
-bool is_ordinary(const Case& subject) {
-  return has_ordinary_sizes(subject) && expectation_of(subject).broken.empty();
 }
 
 }  // namespace dnnfuzz

@@ -18,9 +18,4 @@ struct Uncured {
 std::optional<Uncured> find_uncured(const Case& original, const Case& shrunk,
                                     const std::vector<FieldNote>& notes, const ShrinkGoal& goal);
 
-bool has_ordinary_sizes(const Case& subject);
-
-/// Legal, with no size that real networks do not have.
-bool is_ordinary(const Case& subject);
-
 }  // namespace dnnfuzz

@@ -5,15 +5,12 @@
 #include <map>
 #include <utility>
 
-#include "reference/core/files.h"
+#include "reference/core/ordinary.h"
+#include "reference/core/outcome.h"
 #include "reference/core/stopwatch.h"
 #include "reference/ops/parse.h"
-#include "reports/render/errata.h"
-#include "reports/render/text.h"
 #include "reports/triage/buckets.h"
 #include "suites/harness/triage/field_notes.h"
-#include "suites/harness/triage/repro.h"
-#include "suites/harness/triage/workaround.h"
 
 namespace dnnfuzz {
 namespace {
@@ -31,7 +28,7 @@ class Investigation {
         was_known_(is_known_),
         stop_(
             [this] { return request_.stop() || (was_known_ && is_known_ && request_.is_late()); }),
-        worker_(request.worker, stop_),
+        runner_(request.start_runner(stop_)),
         subject_(parse_case(example.line)),
         latest_(example),
         finding_(unexamined(example, request.replay_prefix)) {}
@@ -48,7 +45,7 @@ class Investigation {
     // After compiling some plans, 9.29 raises a fatal signal anew, which hides the crash's place.
     // A fresh worker gives the true one.
     if (finding_.signature.verdict == Verdict::crash) {
-      finding_.detail = latest_.detail;
+      finding_.describe_as(latest_);
       was_known_ = is_known_ = request_.is_known(latest_);
     }
     clock_ = {};
@@ -73,8 +70,8 @@ class Investigation {
   bool shows(const Case& subject, double soft_timeout) {
     Words lines = finding_.earlier;
     lines.push_back(subject.line());
-    if (lines.size() > 1 || distrusts_used_workers_) worker_.retire();
-    const std::optional<Result> result = worker_.run(lines, soft_timeout);
+    if (lines.size() > 1 || distrusts_used_workers_) runner_->retire();
+    const std::optional<Result> result = runner_->run(lines, soft_timeout);
     if (!result) return false;
     if (result->signature == finding_.signature) {
       if (!request_.counts(lines, *result)) return false;
@@ -92,7 +89,7 @@ class Investigation {
   }
 
   bool fails(const Case& subject, double soft_timeout) {
-    for (int64_t attempt = 0; attempt < tries_needed(finding_); ++attempt) {
+    for (int64_t attempt = 0; attempt < finding_.tries_needed(); ++attempt) {
       if (shows(subject, soft_timeout)) return true;
     }
     return false;
@@ -106,7 +103,7 @@ class Investigation {
       const bool is_slow = is_hang() || stopwatch.seconds() > 5;
       if (finding_.hits > 0 && (is_slow || ends_worker)) break;
       if (is_slow && finding_.tries >= (is_hang() ? 1 : fresh_tries)) break;
-      if (finding_.hits == 0 && finding_.tries < fresh_tries) worker_.retire();
+      if (finding_.hits == 0 && finding_.tries < fresh_tries) runner_->retire();
       ++finding_.tries;
       if (shows(subject_, 0)) ++finding_.hits;
     }
@@ -202,10 +199,10 @@ class Investigation {
   /// one with the whole timeout.
   std::optional<Shrunk> shrink_and_check(const Case& confirmed) {
     for (const Shrunk& shrunk : shrink_candidates()) {
-      worker_.retire();
+      runner_->retire();
       if (shrunk.path.back() == confirmed) return shrunk;
       if (!fails(shrunk.path.back(), 0)) continue;
-      finding_.detail = latest_.detail;
+      finding_.describe_as(latest_);
       is_known_ = request_.is_known(latest_);
       return shrunk;
     }
@@ -231,10 +228,10 @@ class Investigation {
   /// Shrinking can slide into a case that fails only by what memory happens to hold. A fault that
   /// a larger case shows reliably must not be lost for that.
   void retreat_to(const Case& larger) {
-    worker_.retire();
+    runner_->retire();
     if (larger == subject_ || !fails(larger, 0)) return;
     subject_ = larger;
-    finding_.detail = latest_.detail;
+    finding_.describe_as(latest_);
     finding_.is_minimal = false;
     finding_.doubt.clear();
     // The smaller case's repro ran clean, and must not pass for this one's if none is written.
@@ -267,11 +264,12 @@ class Investigation {
     const std::optional<Shrunk> second = uncured ? shrink_uncured(*uncured) : std::nullopt;
     if (!second) return;
     finding_.other_line = second->path.back().line();
-    other_detail_ = latest_.detail;
+    other_ = latest_;
     if (!is_known_ || request_.is_known(latest_)) return;
     is_known_ = false;
     finding_.other_line = std::exchange(subject_, second->path.back()).line();
-    std::swap(finding_.detail, other_detail_);
+    other_.detail = finding_.detail;
+    finding_.describe_as(latest_);
     finding_.is_minimal = second->is_minimal;
     describe_case();
   }
@@ -286,51 +284,27 @@ class Investigation {
       return holds_cure && fails(candidate);
     };
     Shrunk shrunk = shrink(uncured.subject, wanted);
-    worker_.retire();
+    runner_->retire();
     return shrunk.path.back() != subject_ && fails(shrunk.path.back(), 0) ? std::optional(shrunk)
                                                                           : std::nullopt;
   }
 
-  void write_second_repro(const std::filesystem::path& folder) {
-    Finding second = finding_;
-    second.line = second.original = finding_.other_line;
-    second.detail = other_detail_;
-    write_repro(request_.worker, stop_, folder, second);
-  }
-
   void write_folder() {
-    const std::string name = "findings/" + slug_of(finding_.signature);
-    const std::filesystem::path folder = request_.run_folder / name;
-    const Environment environment = worker_.environment();
-    worker_.retire();
-    if (!finding_.earlier.empty())
-      finding_.replay = request_.replay_prefix + " " + shell_quote((folder / "case.txt").string());
-    if (!write_repro(request_.worker, stop_, folder, finding_)) {
-      if (!stop_()) finding_.doubt = "it did not show again while its calls were recorded";
-      return;
-    }
-    finding_.folder = name;
-    if (!finding_.other_line.empty() && !request_.is_late()) write_second_repro(folder / "also");
-    if (finding_.doubt.empty() && !request_.is_late())
-      finding_.workaround = find_workaround(request_.worker, stop_, environment, finding_);
-    // An earlier example with this signature may have left one.
-    std::filesystem::remove(folder / "errata.json");
-    write_errata({finding_}, environment, folder);
-    write_file(folder / "case.txt", join(finding_.lines(), "\n") + "\n");
-    write_file(folder / "README.md", finding_readme(finding_, environment));
+    runner_->retire();
+    request_.write_up(finding_, other_, stop_, request_.is_late);
   }
 
   const TriageRequest& request_;
   bool is_known_;   ///< of the case that now stands for the fault
   bool was_known_;  ///< of the example
   Stop stop_;
-  WorkerProcess worker_;
+  std::unique_ptr<LineRunner> runner_;
   Case subject_;
   std::optional<Case> unpinned_;
   std::string pinned_field_;
 
   Result latest_;
-  std::string other_detail_;
+  Result other_;
   Finding finding_;
   std::map<std::string, bool> answers_;
   bool distrusts_used_workers_ = false;
@@ -343,7 +317,7 @@ Finding unexamined(const Result& example, const std::string& replay_prefix) {
   Finding finding;
   finding.signature = example.signature;
   finding.original = finding.line = example.line;
-  finding.detail = example.detail;
+  finding.describe_as(example);
   finding.tier = example.tier;
   finding.device = example.device;
   finding.doubt = "the run ended before it was tried again";

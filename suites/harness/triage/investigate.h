@@ -1,18 +1,21 @@
-// From one failing case to a finding: confirm, shrink, explain, and write the repro.
+// From one failing case to a finding: confirm it, shrink it, vary its fields, and have it written
+// up.
 #pragma once
 
-#include <filesystem>
+#include <memory>
 
 #include "reports/triage/finding.h"
-#include "suites/harness/process/worker_process.h"
+#include "suites/harness/process/line_runner.h"
 
 namespace dnnfuzz {
 
 struct TriageRequest {
-  WorkerOptions worker;
-  std::filesystem::path run_folder;
+  std::function<std::unique_ptr<LineRunner>(const Stop&)> start_runner;
+  /// Writes the finding's folder, and gives it a doubt if its repro does not show the fault.
+  /// `other` is the result of its second case, if it has one.
+  std::function<void(Finding&, const Result& other, const Stop&, const Stop& is_late)> write_up;
   std::string replay_prefix;  ///< the command, up to its case
-  double seconds = 60;        ///< for shrinking and explaining; confirming is never cut short
+  double seconds = 60;        ///< for shrinking and varying; confirming is never cut short
   Stop stop = never;
   /// Is given each other fault that is met on the way.
   std::function<void(const Result&)> meet = [](const Result&) {};

@@ -7,7 +7,6 @@
 #include "reference/ops/parse.h"
 #include "reports/repro/print.h"
 #include "reports/repro/slice.h"
-#include "reports/repro/wrong_elements.h"
 #include "suites/cudnn/locate.h"
 #include "suites/harness/process/gpu_lock.h"
 
@@ -16,23 +15,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t most_tries = 100;
-
 Words build_arguments(const Environment& environment, const fs::path& source,
                       const fs::path& program) {
   const char* compiler = std::getenv("CXX");
   Words arguments = split(trim(compiler == nullptr || *compiler == '\0' ? "c++" : compiler), ' ');
   arguments.insert(arguments.end(), {"-std=c++17", "-pthread", source, "-o", program});
-  const Words folders = environment.target == "onednn"
+  const Words folders = environment.target == TargetKind::onednn
                             ? Words{DNNFUZZ_ONEDNN_HEADERS}
                             : cudnn::header_folders(environment.link_libraries.at(
-                                  environment.target == "stand-in" ? 1 : 0));
+                                  environment.target == TargetKind::stand_in ? 1 : 0));
   for (const std::string& folder : folders) {
     if (folder != "/usr/include") arguments.push_back("-I" + folder);
   }
   Words libraries = environment.link_libraries;
   // The real library goes last, behind every test double that takes over some of its functions.
-  if (environment.target == "stand-in")
+  if (environment.target == TargetKind::stand_in)
     std::rotate(libraries.begin() + 1, libraries.begin() + 2, libraries.end());
   for (const std::string& library : libraries) {
     if (std::ranges::count(arguments, library) == 0) arguments.push_back(library);
@@ -128,7 +125,7 @@ class Prover {
 
 std::optional<Result> record(WorkerProcess& worker, const Finding& finding) {
   const Words lines = finding.lines();
-  for (int64_t attempt = 0; attempt < tries_needed(finding); ++attempt) {
+  for (int64_t attempt = 0; attempt < finding.tries_needed(); ++attempt) {
     worker.retire();
     std::optional<Result> result =
         worker.run(lines, finding.signature.verdict == Verdict::hang ? soft_timeout_seconds : 0);
@@ -137,12 +134,12 @@ std::optional<Result> record(WorkerProcess& worker, const Finding& finding) {
   return std::nullopt;
 }
 
-void add_picture(const std::string& title, const Trace& trace, const Result& result,
-                 Finding& finding) {
-  if (std::optional<WrongElements> picture = wrong_elements_in(trace, result)) {
-    picture->title = title;
-    finding.pictures.push_back(*picture);
-  }
+void add_picture(const std::string& title, const Result& result, Finding& finding) {
+  const Mismatch& mismatch = result.mismatch;
+  if (mismatch.elements.empty()) return;
+  WrongElements& picture = finding.pictures.emplace_back(
+      WrongElements{title, mismatch.tensor, mismatch.dims, {}, mismatch.count});
+  for (const WrongElement& element : mismatch.elements) picture.indexes.push_back(element.index);
 }
 
 /// A shrunk case has few elements, so a pattern such as a wrong border shows only in the drawn one.
@@ -153,7 +150,7 @@ void add_drawn_picture(WorkerProcess& worker, Finding& finding) {
   unshrunk.line = drawn.normalize().line();
   if (unshrunk.line == finding.line) return;
   if (const std::optional<Result> result = record(worker, unshrunk))
-    add_picture("The case as drawn", worker.trace(), *result, finding);
+    add_picture("The original case", *result, finding);
 }
 
 }  // namespace
@@ -167,26 +164,19 @@ std::string build_line(const Environment& environment, const std::string& progra
 
 std::string run_line(const Environment& environment, const std::string& program) {
   return fmt::format("{}LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH ./{}",
-                     environment.target == "onednn" ? "OMP_NUM_THREADS=1 " : "",
+                     environment.target == TargetKind::onednn ? "OMP_NUM_THREADS=1 " : "",
                      shell_quote(cudnn::search_path_for(environment.library)), program);
 }
 
-int64_t tries_needed(const Finding& finding) {
-  return finding.hits >= finding.tries
-             ? 1
-             : std::min(most_tries,
-                        divide_up(5 * finding.tries, std::max<int64_t>(1, finding.hits)));
-}
-
-bool write_repro(const WorkerOptions& options, const Stop& stop, const fs::path& folder,
-                 Finding& finding) {
+std::optional<Environment> write_repro(const WorkerOptions& options, const Stop& stop,
+                                       const fs::path& folder, Finding& finding) {
   WorkerProcess worker(options, stop);
   worker.options().setup.is_recording = true;
   const Environment environment = worker.environment();
   std::optional<Result> result = record(worker, finding);
-  if (!result) return false;
+  if (!result) return std::nullopt;
   worker.retire();
-  add_picture("The shrunk case", worker.trace(), *result, finding);
+  add_picture("The shrunk case", *result, finding);
   result->verdict = finding.signature.verdict;
   result->detail = finding.detail;
   const ReproFacts facts{*result,
@@ -194,7 +184,7 @@ bool write_repro(const WorkerOptions& options, const Stop& stop, const fs::path&
                          environment,
                          build_line(environment, "repro"),
                          run_line(environment, "repro"),
-                         tries_needed(finding) == 1 ? 1 : 4 * tries_needed(finding),
+                         finding.tries_needed() == 1 ? 1 : 4 * finding.tries_needed(),
                          options.timeout};
   fs::create_directories(folder);
   Prover prover(facts, stop, folder);
@@ -209,7 +199,7 @@ bool write_repro(const WorkerOptions& options, const Stop& stop, const fs::path&
   if (proof == Proof::passed)
     finding.doubt = "a fresh worker shows it, but the same calls without dnnfuzz do not";
   if (!finding.pictures.empty()) add_drawn_picture(worker, finding);
-  return true;
+  return environment;
 }
 
 }  // namespace dnnfuzz

@@ -6,6 +6,7 @@
 #include "suites/harness/campaign/accounting.h"
 #include "suites/harness/campaign/threads.h"
 #include "suites/harness/triage/investigate.h"
+#include "suites/harness/triage/write_up.h"
 
 namespace dnnfuzz {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 void mark_if_known(const Campaign& campaign, Finding& finding) {
   const KnownIssue* issue =
       find_known_issue(campaign.known, finding.signature.text(), parse_case(finding.line),
-                       campaign.facts.environment, finding.detail);
+                       campaign.facts.environment, finding.site);
   if (issue == nullptr) return;
   finding.known_id = issue->id;
   finding.known_reason = issue->reason_for(finding.signature.text());
@@ -28,8 +29,8 @@ Finding awaiting(const Campaign& campaign, const Result& example) {
   return finding;
 }
 
-std::string crash_place(const Signature& signature, const std::string& detail) {
-  return symptom_of(signature) + site_in(detail);
+std::string crash_place(const Signature& signature, const std::string& site) {
+  return symptom_of(signature) + site;
 }
 
 /// What a bucket's examples have come to, from the least grave to the gravest.
@@ -133,14 +134,14 @@ class Triage {
 
   TriageRequest request_for(const Result& example, int64_t device, double seconds,
                             const Stop& stop) {
-    TriageRequest request{
-        campaign_.worker_for(example, device),
-        campaign_.folder,
+    TriageRequest request = request_on_workers(
+        campaign_.worker_for(example, device), campaign_.folder,
         campaign_.replay_prefix +
-            (campaign_.devices.size() > 1 ? " --device " + std::to_string(device) : ""),
-        seconds,
-        stop,
-        [this](const Result& result) { meet(result); }};
+            (campaign_.devices.size() > 1 ? " --device " + std::to_string(device) : ""));
+    request.seconds = seconds;
+    request.stop = stop;
+    request.meet = [this](const Result& result) { meet(result); };
+
     const auto seen = sightings_.find(symptom_of(example.signature));
     if (seen != sightings_.end() && !campaign_.excuses(example)) request.sightings = seen->second;
     request.is_known = [this](const Result& result) { return campaign_.excuses(result); };
@@ -149,7 +150,7 @@ class Triage {
   }
   bool is_confirmed_crash(const Result& example) {
     const std::scoped_lock lock(mutex_);
-    return crash_places_.contains(crash_place(example.signature, example.detail));
+    return crash_places_.contains(crash_place(example.signature, example.site));
   }
 
   /// The shrunk case decides whether it is known. Where there is no time to shrink, the example
@@ -194,8 +195,8 @@ class Triage {
     run_state_.put(*best);
     const std::scoped_lock lock(mutex_);
     if (weight_of(*best) == Weight::new_fault) new_faults_.insert(best->signature);
-    if (weight_of(*best) == Weight::new_fault && !site_in(best->detail).empty())
-      crash_places_.insert(crash_place(best->signature, best->detail));
+    if (weight_of(*best) == Weight::new_fault && !best->site.empty())
+      crash_places_.insert(crash_place(best->signature, best->site));
     ++done_;
   }
 
@@ -232,6 +233,7 @@ Result example_of(const Finding& finding) {
   example.signature = finding.signature;
   example.tier = finding.tier;
   example.detail = finding.detail;
+  example.site = finding.site;
   return example;
 }
 

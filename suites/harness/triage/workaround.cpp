@@ -1,22 +1,18 @@
 #include "suites/harness/triage/workaround.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "reference/ops/parse.h"
 #include "reports/compare/statistics.h"
 #include "reports/page/parts.h"
 #include "reports/render/errata.h"
-#include "suites/cudnn/locate.h"
-#include "suites/harness/worker/serve.h"
 
 namespace dnnfuzz {
 namespace {
 
-constexpr std::string_view engine_mark = "engine ";
 constexpr size_t most_listed = 10;
 constexpr size_t most_blocked = 4;
-constexpr double listing_limit = 300;
+
 constexpr int timing_rounds = 5;
 constexpr int64_t runs_in_a_round = 10;
 
@@ -33,7 +29,7 @@ class Search {
   }
 
   Workaround conduct() {
-    const std::string operation = operation_name();
+    const std::string operation = frontend_name_of(plan(finding_.line).operations);
     if (operation.empty()) return {.note = "none: cudnn-frontend has no name for this graph"};
     Words offers;
     for (const std::string& line : {finding_.line, finding_.original}) {
@@ -58,25 +54,22 @@ class Search {
                               parse_integer(engine_family(engine)).value_or(-1)) > 0;
   }
 
-  std::string operation_name() {
-    WorkerProcess recorder(options_, stop_);
-    recorder.options().setup.is_recording = true;
-    recorder.options().settings.plan_only();
-    recorder.run({finding_.line});
-    return frontend_name_of(recorder.trace());
+  Result plan(const std::string& line) {
+    WorkerProcess planner(options_, stop_);
+    planner.options().settings.plan_only();
+    return planner.run({line}).value_or(Result{});
   }
 
-  /// As a framework meets them: heuristic A's, and then the fallback's.
+  /// As a framework meets them: heuristic A's, and then the fallback's. Each engine has its first
+  /// knobs.
   Words offers_for(const std::string& line) {
-    const cudnn::Request& request = options_.setup.request;
     Words offers;
     for (const char* heuristic : {"a", "fallback"}) {
-      Process lister({{options_.program, engine_lister_argument, request.library,
-                       std::to_string(request.device), line_with(line, "heuristic", heuristic)},
-                      {{"LD_LIBRARY_PATH", cudnn::loader_path_for(request.library)}}});
-      lister.wait(stop_, listing_limit);
-      for (const std::string& printed : split(lister.output(), '\n')) {
-        if (printed.starts_with(engine_mark)) offers.push_back(printed.substr(engine_mark.size()));
+      std::set<std::string> families;
+      for (const EngineResult& engine : plan(line_with(line, "heuristic", heuristic)).engines) {
+        if (engine.state == EngineState::planned && families.size() < most_listed &&
+            families.insert(engine_family(engine.name)).second)
+          offers.push_back(engine.name);
       }
     }
     return offers;
@@ -107,10 +100,10 @@ class Search {
       seconds.push_back(median(result->timings.front().seconds));
   }
 
-  /// On the case as it was drawn, since the shrunk one is too small to time.
+  /// On the original case, since the shrunk one is too small to time.
   std::string cost_text(const Words& offers) {
     if (!is_blocked(offers.front()))
-      return "It is the heuristic's first choice already for the drawn case, so blocking costs "
+      return "It is the heuristic's first choice already for the original case, so blocking costs "
              "that case nothing.";
     worker_.options().settings.checks_results = false;
     worker_.options().settings.timed_runs = runs_in_a_round;
@@ -124,7 +117,7 @@ class Search {
     workaround_.next_seconds = median(sound);
     if (sound.empty()) return "It could not be timed.";
     const std::string taken =
-        "It takes " + time_text(workaround_.next_seconds) + " on the drawn case";
+        "It takes " + time_text(workaround_.next_seconds) + " on the original case";
     if (workaround_.seconds <= 0) return taken + "; the blocked one does not finish.";
     return fmt::format("{}, against {} ({:+.0f}%).", taken, time_text(workaround_.seconds),
                        100 * (workaround_.next_seconds / workaround_.seconds - 1));
@@ -142,7 +135,7 @@ class Search {
 Workaround find_workaround(const WorkerOptions& options, const Stop& stop,
                            const Environment& environment, const Finding& finding) {
   const Case subject = parse_case(finding.line);
-  if (environment.target == "onednn" || !subject.has("engine") || !subject.named_engine())
+  if (environment.target == TargetKind::onednn || !subject.has("engine") || !subject.named_engine())
     return {};
   if (subject.is_legacy()) return {.note = "none: the errata filter does not see the legacy API"};
   if (finding.tier < Tier::execute)
@@ -151,32 +144,6 @@ Workaround find_workaround(const WorkerOptions& options, const Stop& stop,
                 "building it"};
   const auto engine = parse_integer(engine_family(*subject.named_engine()));
   return engine ? Search(options, stop, finding, *engine).conduct() : Workaround{};
-}
-
-void list_engines(const Words& arguments) {
-  Setup setup;
-  setup.request.library = arguments.at(2);
-  setup.request.device = std::stoi(arguments.at(3));
-  setup.request.needs_gpu = true;
-  CallObserver observer;
-  Calls calls(observer, false);
-  const Case subject = parse_case(arguments.at(4));
-  Outcome outcome;
-  const std::unique_ptr<Target> target = open_target(setup, calls);
-  std::set<std::string> families;
-  try {
-    const std::unique_ptr<Problem> problem = target->open(subject, outcome);
-    problem->describe();
-    for (const Plan& plan : problem->plan()) {
-      if (families.size() < most_listed && families.insert(engine_family(plan.name)).second)
-        fmt::print("{}{}\n", engine_mark, plan.name);
-    }
-  } catch (const Refused&) {
-    _exit(1);
-  } catch (const Skipped&) {
-    _exit(1);
-  }
-  _exit(std::fflush(stdout) == 0 ? 0 : 1);
 }
 
 }  // namespace dnnfuzz

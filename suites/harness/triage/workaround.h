@@ -10,10 +10,4 @@ namespace dnnfuzz {
 Workaround find_workaround(const WorkerOptions& options, const Stop& stop,
                            const Environment& environment, const Finding& finding);
 
-/// A worker's result names only the first engine, so a process of this kind lists their order.
-inline constexpr const char* engine_lister_argument = "--list-engines";
-
-/// The arguments are the program, the one above, the library, the device and the case.
-[[noreturn]] void list_engines(const Words& arguments);
-
 }  // namespace dnnfuzz

@@ -1,8 +1,11 @@
 #include "suites/harness/worker/judge.h"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "reference/core/op.h"
+#include "reference/core/ordinary.h"
 #include "suites/harness/execute/settings.h"
 
 namespace dnnfuzz {
@@ -17,10 +20,9 @@ bool is_machines_fault(const Refusal& refusal) {
   return refusal.kind == StatusKind::unavailable || refusal.kind == StatusKind::out_of_memory;
 }
 
-std::string machines_reason(const Refusal& refusal) {
-  return refusal.kind == StatusKind::out_of_memory
-             ? device_is_full
-             : "the engines that could take it need libcuda.so.1, NVRTC or a newer driver";
+Reason machines_reason(const Refusal& refusal) {
+  if (refusal.kind == StatusKind::out_of_memory) return Reason::device_full;
+  return "the engines that could take it need libcuda.so.1, NVRTC or a newer driver";
 }
 
 /// An engine may always decline, unless the library had offered it. It may never fail.
@@ -34,15 +36,90 @@ std::optional<Defect> defect_of(const EngineOutcome& engine) {
                 refusal.step, refusal.call};
 }
 
+EngineState state_of(const EngineOutcome& engine) {
+  if (defect_of(engine)) return EngineState::failed;
+  if (engine.was_run) return engine.is_conclusive ? EngineState::checked : EngineState::run;
+  if (engine.was_planned) return EngineState::planned;
+  return engine.refusal && !is_machines_fault(*engine.refusal) ? EngineState::declined
+                                                               : EngineState::skipped;
+}
+
+std::vector<EngineResult> engine_results(const Outcome& outcome) {
+  std::vector<EngineResult> results;
+  for (const EngineOutcome& engine : outcome.engines) {
+    const EngineResult result{engine.name, std::ranges::count(outcome.offers, engine.name) > 0,
+                              state_of(engine)};
+    if (!engine.name.empty() && (result.is_offered || result.state != EngineState::declined))
+      results.push_back(result);
+  }
+  for (const std::string& offer : outcome.offers) {
+    if (std::ranges::count(results, offer, &EngineResult::name) == 0)
+      results.push_back({offer, true, EngineState::skipped});
+  }
+  return results;
+}
+
+std::string text_of(const Mismatch& mismatch) {
+  if (mismatch.elements.empty()) return "";
+  const WrongElement& first = mismatch.elements.front();
+  return fmt::format(
+      "{} of {} checked elements are wrong; {}[{}] is {}, expected {}, tolerance {:.3g}",
+      mismatch.count, mismatch.checked, mismatch.tensor,
+      join(coordinates_of(first.index, mismatch.dims), ", "), first.actual, first.expected,
+      first.tolerance);
+}
+
+Scope scope_of(const Case& subject, Tier tier, const Expectation& expectation,
+               const Environment& environment) {
+  Scope scope{tier == Tier::descriptor ? "" : subject.op().name(),
+              environment.target == TargetKind::onednn ? "onednn" : subject.word("api")};
+  if (tier == Tier::execute && expectation.first(Demand::excluded) != nullptr)
+    scope.legality = Legality::excluded;
+  if (!expectation.is_legal()) scope.legality = Legality::illegal;
+  return scope;
+}
+
+/// A planner may need that much for a huge case, but not for one of ordinary size.
+void judge_growth(const Case& subject, const LostCase& lost, Result& result) {
+  const std::string limit = describe_bytes(host_memory_limit);
+  if (lost.is_in_call && has_ordinary_sizes(subject)) {
+    result.verdict = result.signature.verdict = Verdict::memory;
+    result.signature.what = host_memory_fault;
+    result.detail = fmt::format("{} took over {} of the host's memory", lost.call, limit);
+    return;
+  }
+  result.verdict = Verdict::skipped;
+  result.reason = fmt::format(
+      "the worker took more host memory than allowed ({} and four times its tensors)", limit);
+}
+
+void judge_death(const LostCase& lost, Result& result) {
+  result.site = lost.site;
+  result.detail =
+      trim(fmt::format("{} {} {}{}. {}", lost.cause, lost.is_in_call ? "in" : "after", lost.call,
+                       lost.site.empty() ? "" : ", at " + lost.site, lost.output));
+  if (lost.kind == LostCase::killed) {
+    result.verdict = Verdict::skipped;
+    result.reason = Reason::killed;
+    return;
+  }
+  result.verdict = result.signature.verdict =
+      lost.is_in_call ? Verdict::crash : Verdict::harness_error;
+  result.status = lost.cause;
+  result.signature.what += " " + lost.cause;
+}
+
 class Judge {
  public:
   Judge(const Case& subject, const Expectation& expectation, const Outcome& outcome,
         const Environment& environment)
       : expectation_(expectation), outcome_(outcome) {
     result.tier = outcome.tier;
-    result.status = environment.target == "onednn" ? "dnnl_success" : "CUDNN_STATUS_SUCCESS";
+    result.status =
+        environment.target == TargetKind::onednn ? "dnnl_success" : "CUDNN_STATUS_SUCCESS";
     result.plan_seconds = outcome.plan_seconds;
     result.detail = outcome.note;
+    result.engines = engine_results(outcome);
     count_engines();
     decide();
     if (result.verdict == Verdict::skipped && result.call.empty() && result.engines_planned == 0)
@@ -62,6 +139,8 @@ class Judge {
     } else if (outcome_.refusal) {
       if (outcome_.was_refused_in_describing) faults_tier_ = Tier::descriptor;
       judge_refusal(*outcome_.refusal);
+    } else if (const Refusal* failure = failure_of_relative()) {
+      judge_refusal(*failure);
     } else if (!outcome_.skipped.empty()) {
       conclude(Verdict::skipped, outcome_.skipped);
     } else if (outcome_.tier == Tier::plan && result.engines_planned == 0) {
@@ -71,6 +150,15 @@ class Judge {
     } else if (outcome_.tier == Tier::execute) {
       judge_execution();
     }
+  }
+
+  /// The library may decline a relative, but may not fail on it.
+  [[nodiscard]] const Refusal* failure_of_relative() const {
+    for (const RelativeOutcome& relative : outcome_.relatives) {
+      if (relative.refusal && relative.refusal->kind == StatusKind::failure)
+        return &*relative.refusal;
+    }
+    return nullptr;
   }
 
   void count_engines() {
@@ -93,7 +181,7 @@ class Judge {
     }
   }
 
-  void conclude(Verdict verdict, std::string reason) {
+  void conclude(Verdict verdict, Reason reason) {
     result.verdict = verdict;
     result.reason = std::move(reason);
   }
@@ -106,9 +194,10 @@ class Judge {
 
   void report(const Defect& defect) {
     result.verdict = defect.verdict;
-    result.signature = {defect.verdict, "", defect.what};
+    result.signature = {defect.verdict, {}, defect.what};
     result.call = defect.call;
-    result.detail = defect.detail;
+    result.mismatch = defect.mismatch;
+    result.detail = text_of(defect.mismatch) + defect.detail;
     result.step = defect.step;
   }
 
@@ -196,13 +285,15 @@ class Judge {
         (!outcome_.awaits_launch || rule.refused_by == Tier::descriptor)) {
       conclude(Verdict::lenient, "accepted in spite of " + result.rule);
     } else {
-      conclude(Verdict::inconclusive, deeper_tier_reason);
+      conclude(Verdict::inconclusive, Reason::deeper_tier);
     }
   }
 
   void judge_execution() {
-    if (!outcome_.leniency.empty()) {
-      conclude(Verdict::lenient, outcome_.leniency);
+    if (std::ranges::any_of(outcome_.relatives, [](const RelativeOutcome& each) {
+          return each.was_planned && !each.is_legal;
+        })) {
+      conclude(Verdict::lenient, "an empty share of the batch was accepted");
     } else if (outcome_.is_disputed) {
       conclude(Verdict::inconclusive, "oneDNN and the oracle disagree");
     } else if (result.engines_run == 0) {
@@ -212,7 +303,7 @@ class Judge {
       if (!is_skipped) conclude(Verdict::unsupported, "no engine takes these pointers");
     } else if (!outcome_.why_no_reference.empty()) {
       conclude(Verdict::inconclusive,
-               outcome_.why_no_reference + "; memory and repeatability were checked");
+               outcome_.why_no_reference.text() + "; memory and repeatability were checked");
     } else if (std::ranges::none_of(outcome_.engines, &EngineOutcome::is_conclusive)) {
       conclude(Verdict::inconclusive,
                "no bound on these values is tight enough to fail; memory and repeatability were "
@@ -228,15 +319,6 @@ class Judge {
 
 }  // namespace
 
-std::string scope_of(const Case& subject, Tier tier, const Expectation& expectation,
-                     const Environment& environment) {
-  const std::string api = environment.target == "onednn" ? "onednn" : subject.word("api");
-  const std::string scope = (tier == Tier::descriptor ? "" : subject.op().name() + " ") + api;
-  if (!expectation.is_legal()) return scope + " illegal";
-  const bool is_excluded = tier == Tier::execute && expectation.first(Demand::excluded) != nullptr;
-  return is_excluded ? scope + " excluded" : scope;
-}
-
 Signature hang_signature(const Case& subject, const Result& result,
                          const Environment& environment) {
   return {Verdict::hang,
@@ -247,6 +329,31 @@ Signature hang_signature(const Case& subject, const Result& result,
 Result judge(const Case& subject, const Expectation& expectation, const Outcome& outcome,
              const Environment& environment) {
   return Judge(subject, expectation, outcome, environment).result;
+}
+
+Result judge(const Case& subject, const LostCase& lost, const Environment& environment) {
+  Result result;
+  result.tier = lost.tier;
+  result.call = lost.call;
+  result.signature = hang_signature(subject, result, environment);
+  if (lost.kind == LostCase::overgrown) {
+    judge_growth(subject, lost, result);
+  } else if (lost.kind == LostCase::own_error ||
+             (lost.kind == LostCase::overdue && !lost.is_in_call)) {
+    result.verdict = Verdict::harness_error;
+    result.detail = lost.kind == LostCase::own_error
+                        ? lost.cause
+                        : "the worker stalled outside any library call";
+  } else if (lost.kind == LostCase::overdue || lost.kind == LostCase::deferred) {
+    result.verdict = lost.kind == LostCase::overdue ? Verdict::hang : Verdict::inconclusive;
+    if (lost.kind == LostCase::deferred) result.reason = Reason::deferred;
+    result.detail = fmt::format("{} did not return within {:g} s of the worker's own time",
+                                lost.call, lost.seconds);
+  } else {
+    judge_death(lost, result);
+  }
+  if (!is_finding(result.verdict) && !result.is_deferred()) result.signature = {};
+  return result;
 }
 
 }  // namespace dnnfuzz

@@ -84,5 +84,48 @@ TEST(Judge, NamesTheEngineUnlessAllAreWrong) {
             "wrong-value conv.fwd graph");
 }
 
+TEST(Judge, ListsEveryEngineButThoseThatDeclinedUnasked) {
+  const Refusal declined{StatusKind::not_supported, "", ""};
+  Outcome outcome = with_engines(Tier::execute, {ran("1"),
+                                                 ran("2", true, false),
+                                                 ran("3", false),
+                                                 {.name = "4", .was_planned = true},
+                                                 {.name = "5", .refusal = declined},
+                                                 {.name = "6", .refusal = declined}});
+  outcome.offers = {"1", "5", "1,stages:2"};
+  Words listed;
+  for (const EngineResult& engine : judged("conv.fwd", outcome).engines)
+    listed.push_back(engine.name + (engine.is_offered ? " offered " : " ") +
+                     engine_state_names().at(static_cast<size_t>(engine.state)));
+  EXPECT_THAT(listed, testing::ElementsAre("1 offered checked", "2 run", "3 failed", "4 planned",
+                                           "5 offered declined", "1,stages:2 offered skipped"));
+}
+
+TEST(Judge, ARelativeMayBeDeclinedButMayNotFailOrBeAcceptedWhenEmpty) {
+  const auto verdict_with = [](const RelativeOutcome& relative) {
+    Outcome outcome = with_engines(Tier::execute, {ran("1")});
+    outcome.relatives = {relative};
+    return judged("conv.fwd", outcome).verdict;
+  };
+  EXPECT_EQ(verdict_with({false, false, Refusal{StatusKind::bad_param, "", ""}}), Verdict::pass);
+  EXPECT_EQ(verdict_with({true, false, Refusal{StatusKind::failure, "", ""}}),
+            Verdict::wrong_status);
+  EXPECT_EQ(verdict_with({false, true}), Verdict::lenient);
+}
+
+TEST(Judge, ALostCaseIsTheLibrarysFaultOnlyInsideItsCall) {
+  const std::vector<std::tuple<LostCase::Kind, Verdict, Verdict>> table{
+      {LostCase::died, Verdict::crash, Verdict::harness_error},
+      {LostCase::overdue, Verdict::hang, Verdict::harness_error},
+      {LostCase::overgrown, Verdict::memory, Verdict::skipped},
+      {LostCase::killed, Verdict::skipped, Verdict::skipped},
+      {LostCase::own_error, Verdict::harness_error, Verdict::harness_error}};
+  for (const auto& [kind, inside, outside] : table) {
+    EXPECT_EQ(judge(parse_case("conv.fwd"), LostCase{.kind = kind, .is_in_call = true}, {}).verdict,
+              inside);
+    EXPECT_EQ(judge(parse_case("conv.fwd"), LostCase{.kind = kind}, {}).verdict, outside);
+  }
+}
+
 }  // namespace
 }  // namespace dnnfuzz

@@ -13,68 +13,66 @@ namespace dnnfuzz {
 // NOLINTBEGIN(misc-use-internal-linkage)
 namespace cudnn {
 
-template <class Archive>
-void serialize(Archive& archive, Request& it) {
+void serialize(auto& archive, Request& it) {
   archive(it.library, it.profile.name, it.profile.json, it.device, it.tier, it.needs_gpu);
 }
 
 }  // namespace cudnn
 
-template <class Archive>
-void serialize(Archive& archive, Setup& it) {
+void serialize(auto& archive, Setup& it) {
   archive(it.target, it.request, it.recipe.seed, it.recipe.ops, it.recipe.sizes, it.recipe.corpus,
           it.is_recording);
 }
 
-template <class Archive>
-void serialize(Archive& archive, ExecuteSettings& it) {
+void serialize(auto& archive, ExecuteSettings& it) {
   archive(it.memory_budget, it.work_limit, it.fence, it.tries_memory_pressure, it.uses_onednn,
           it.checks_results, it.timed_runs, it.is_memory_given, it.is_own_case,
           it.left_out_engines);
 }
 
-template <class Archive>
-void serialize(Archive& archive, Job& it) {
-  archive(it.indexes, it.lines, it.settings);
-}
+void serialize(auto& archive, Job& it) { archive(it.indexes, it.lines, it.settings); }
 
-template <class Archive>
-void serialize(Archive& archive, Environment& it) {
+void serialize(auto& archive, Environment& it) {
   archive(it.target, it.title, it.library, it.version, it.driver, it.gpu, it.is_gpu_live,
           it.profile, it.depth, it.left_out, it.link_libraries, it.devices, it.device_id);
 }
 
-template <class Archive>
-void serialize(Archive& archive, EngineTiming& it) {
-  archive(it.engine, it.seconds);
-}
+void serialize(auto& archive, EngineTiming& it) { archive(it.engine, it.seconds); }
 
-template <class Archive>
-void serialize(Archive& archive, EngineCheck& it) {
+void serialize(auto& archive, EngineCheck& it) {
   archive(it.engine, it.is_vacuous, it.worst_ratio);
 }
 
-template <class Archive>
-void serialize(Archive& archive, Result& it) {
-  archive(it.index, it.line, it.verdict, it.tier, it.status, it.call, it.rule, it.reason, it.detail,
-          it.signature.verdict, it.signature.scope, it.signature.what, it.signature.engine, it.pin,
-          it.step, it.engines_planned, it.engines_run, it.engines_skipped, it.first_engine,
-          it.workspace_bytes, it.plan_seconds, it.run_seconds, it.timings, it.checks,
-          it.behaviours);
+void serialize(auto& archive, EngineResult& it) { archive(it.name, it.is_offered, it.state); }
+
+void serialize(auto& archive, WrongElement& it) {
+  archive(it.index, it.actual, it.expected, it.tolerance);
 }
 
-template <class Archive>
-void serialize(Archive& archive, Step& it) {
-  archive(it.kind, it.text, it.stem, it.group);
+void serialize(auto& archive, Mismatch& it) {
+  archive(it.tensor, it.dims, it.checked, it.count, it.elements);
 }
 
-template <class Archive>
-void serialize(Archive& /*archive*/, StepFailed& /*it*/) {}
-
-template <class Archive>
-void serialize(Archive& archive, WorkerError& it) {
-  archive(it.kind, it.text);
+void serialize(auto& archive, Result& it) {
+  archive(it.index, it.line, it.verdict, it.tier, it.status, it.call, it.rule, it.reason.kind,
+          it.reason.words, it.detail, it.signature.verdict, it.signature.scope.op,
+          it.signature.scope.api, it.signature.scope.legality, it.signature.what,
+          it.signature.engine, it.pin, it.step, it.mismatch, it.engines_planned, it.engines_run,
+          it.engines_skipped, it.first_engine, it.workspace_bytes, it.plan_seconds, it.run_seconds,
+          it.timings, it.checks, it.behaviours, it.engines, it.operations);
 }
+
+void serialize(auto& archive, DeclarationStep& it) {
+  archive(it.type, it.stem, it.variable, it.initializer);
+}
+
+void serialize(auto& archive, CallStep& it) { archive(it.function, it.subject, it.arguments); }
+
+void serialize(auto& archive, Step& it) { archive(it.action, it.group); }
+
+void serialize(auto& /*archive*/, StepFailed& /*it*/) {}
+
+void serialize(auto& archive, WorkerError& it) { archive(it.kind, it.text); }
 // NOLINTEND(misc-use-internal-linkage)
 
 std::string encode(const Message& message) {

@@ -11,7 +11,7 @@
 namespace dnnfuzz {
 
 struct Setup {
-  std::string target = "cudnn";
+  TargetKind target = TargetKind::cudnn;
   cudnn::Request request;
   Recipe recipe;
   bool is_recording = false;

@@ -57,6 +57,7 @@ class Server {
     Result result = judge(subject, expectation, outcome, environment);
     result.index = index;
     result.line = subject.line();
+    if (index < 0) result.operations = outcome.operations;
     if (!settings.checks_results) result.checks.clear();
     // A worker's cases come in rising order, so only its first with a behaviour can be the run's.
     for (std::string& name : index < 0 ? Words{} : behaviours_of(subject, outcome)) {
@@ -91,8 +92,9 @@ class Server {
 }  // namespace
 
 std::unique_ptr<Target> open_target(const Setup& setup, Calls& calls) {
-  return setup.target == "onednn" ? open_onednn(calls, setup.request.tier.value_or(Tier::execute))
-                                  : cudnn::open_cudnn(setup.request, calls);
+  return setup.target == TargetKind::onednn
+             ? open_onednn(calls, setup.request.tier.value_or(Tier::execute))
+             : cudnn::open_cudnn(setup.request, calls);
 }
 
 void serve() {

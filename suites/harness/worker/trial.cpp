@@ -12,19 +12,6 @@ void reach(const ExecutionContext& context, Tier tier, Outcome& outcome) {
   context.calls.observer().reach(tier);
 }
 
-/// A target without cuDNN's contract is there for its numbers alone, and its planning builds
-/// kernels.
-void check_worth_trying(const ExecutionContext& context, const Case& subject,
-                        const Expectation& expectation) {
-  if (context.target.is_under_contract()) {
-    if (const Rule* rule = expectation.first(Demand::inexpressible))
-      throw Skipped{"the API cannot express the case: " + std::string(rule->id)};
-    return;
-  }
-  if (!expectation.is_legal()) throw Skipped{"the case is illegal, and the contract is cuDNN's"};
-  if (subject.op().oracle() != nullptr) check_budget(context, subject);
-}
-
 void descend(const ExecutionContext& context, const Case& subject, const Expectation& expectation,
              Outcome& outcome) {
   const Tier depth = context.target.environment().depth;

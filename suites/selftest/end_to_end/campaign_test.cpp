@@ -89,7 +89,7 @@ TEST_F(Campaign, AnEmptyTensorIsRefusedByName) {
 TEST_F(Campaign, AnOutputTooLargeToDescribeIsStillAskedFor) {
   const Answer answer =
       dnnfuzz("replay --cudnn $CUDNN 'conv.fwd api=legacy in=3x1 pad=2147483647x0'");
-  EXPECT_THAT(answer.out, HasSubstr("output dims 1x1x1x1 where 1x1x4294967297x1 is due"));
+  EXPECT_THAT(answer.out, HasSubstr("output dims 1x1x1x1, expected 1x1x4294967297x1"));
 }
 
 TEST_F(Campaign, MinimizePrintsTheCaseLast) {

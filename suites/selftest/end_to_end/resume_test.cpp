@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include "suites/selftest/end_to_end/sameness_test.h"
+#include "suites/tools/cli/assignment.h"
+#include "suites/tools/cli/command_line.h"
 
 namespace dnnfuzz {
 namespace {
@@ -185,6 +187,27 @@ TEST_F(Resuming, ASteeredRunDependsNeitherOnWorkersNorOnKills) {
   ASSERT_LE(answer.code, 1) << answer.out << answer.errors;
   expect_same("whole", "run");
   EXPECT_EQ(read("whole/corpus.txt"), read("run/corpus.txt"));
+}
+
+TEST(Options, ResumingKeepsEveryOptionOfRunButWhereAndWithHowManyWorkers) {
+  const cli::Verbs verbs = cli::all_verbs();
+  const std::vector<cli::Option>& options =
+      std::ranges::find(verbs, "run", &cli::Verb::name)->options;
+  cli::Options given;
+  for (const cli::Option& option : options) {
+    if (const auto* text = std::get_if<0>(&option.member))
+      given.** text = option.name == "--seed" ? "0" : option.name;
+    if (const auto* list = std::get_if<1>(&option.member)) given.** list = {"one", "two"};
+    if (const auto* flag = std::get_if<2>(&option.member)) given.** flag = true;
+  }
+  RunFacts stored;
+  stored.assignment = cli::assignment_of(given, {});
+  const cli::Options resumed = cli::with_stored_options({}, stored);
+  Words lost;
+  for (const cli::Option& option : options) {
+    if (values_of(resumed, option) != values_of(given, option)) lost.push_back(option.name);
+  }
+  EXPECT_THAT(lost, testing::UnorderedElementsAre("--out", "--resume", "--jobs"));
 }
 
 }  // namespace

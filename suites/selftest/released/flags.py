@@ -42,14 +42,6 @@ class Flags(Driving):
             [pair for pair in zip(lines, printed.splitlines()) if pair[0] != pair[1]], []
         )
 
-    def test_case_lines_lose_no_more_than_the_layout_of_attentions_statistics(self):
-        lines = pinned_lines("stats-layout.txt")
-        printed = self.output(f'"$DNNFUZZ" generate --corpus {self.write_cases(lines)}')
-        setting = " stats.layout=bhsd"
-        self.assertEqual(
-            printed.replace(setting, "").splitlines(), [line.replace(setting, "") for line in lines]
-        )
-
     def test_defaults_and_other_spellings_keep_their_meaning(self):
         typed, canonical = zip(*(line.split(" => ") for line in pinned_lines("spellings.txt")))
         printed = self.output(f'"$DNNFUZZ" generate --corpus {self.write_cases(typed)}')

@@ -39,7 +39,7 @@ std::vector<Candidate> findings_in(const fs::path& folder) {
       for (StoredResults results(folder, StoredResults::Order::by_index);
            const auto result = results.next();) {
         if (is_finding(result->verdict) && result->signature == signature)
-          evidence.add(parse_case(result->line), result->detail);
+          evidence.add(parse_case(result->line), result->site);
       }
     };
     candidates.push_back({finding.signature.text(), finding, run.facts.environment, gather});
@@ -59,7 +59,7 @@ std::vector<Candidate> regressions_in(const fs::path& folder) {
                            after = folder / comparison.after.folder](Evidence& evidence) {
         for_each_pair(before, after, [&](const ResultPair& pair) {
           if (differ.shows(pair, change.difference))
-            evidence.add(parse_case(pair.after.line), pair.after.detail);
+            evidence.add(parse_case(pair.after.line), pair.after.site);
         });
       };
       candidates.push_back({change.difference.signature, change.finding,
@@ -144,7 +144,7 @@ std::string entry_for(const Candidate& candidate, const KnownIssues& listed,
                       const std::string& reason) {
   const Finding& finding = candidate.finding;
   if (find_known_issue(listed, candidate.signature, parse_case(finding.line), candidate.environment,
-                       finding.detail) != nullptr)
+                       finding.site) != nullptr)
     return "";
   Evidence evidence(finding);
   evidence.add(parse_case(finding.original));

@@ -29,7 +29,7 @@ Exit bench(const Options& options) {
   std::vector<Result> results;
   request.keep = [&](const Result& result) {
     // The table says which cases were over a budget, and the others' times hold all the same.
-    if (result.verdict != Verdict::skipped || result.reason == killed_reason)
+    if (result.verdict != Verdict::skipped || result.reason == Reason::killed)
       results.push_back(result);
     store.put(result);
     store.commit();
@@ -37,7 +37,7 @@ Exit bench(const Options& options) {
   const Stopwatch stopwatch;
   const TimingReport report = time_cases(worker, facts.environment, request);
   facts.seconds = stopwatch.seconds();
-  facts.ending = "complete";
+  facts.ending = {RunEnding::complete};
   Grounds grounds = grounds_of(results);
   facts.shortfall = grounds.shortfall;
   // Nothing is looked into here, so the report must not pass for want of findings.

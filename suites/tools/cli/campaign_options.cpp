@@ -16,8 +16,8 @@ constexpr int64_t most_default_jobs = 8;
 
 /// Two workers on one GPU would disturb each other's timings and memory.
 int64_t default_jobs(const Options& options, const Environment& environment, int64_t devices) {
-  const bool has_gpus =
-      !environment.device_id.empty() || (environment.is_gpu_live && environment.target == "cudnn");
+  const bool has_gpus = !environment.device_id.empty() ||
+                        (environment.is_gpu_live && environment.target == TargetKind::cudnn);
   return has_gpus || options.memory_pressure ? devices
                                              : std::min(usable_processors(), most_default_jobs);
 }
@@ -93,7 +93,7 @@ void fit_campaign(Campaign& campaign, const Options& options, const Environment&
   if (environment.is_gpu_live) campaign.facts.devices = campaign.devices;
   if (campaign.jobs == 0)
     campaign.jobs = default_jobs(options, environment, std::ssize(campaign.devices));
-  if (!options.tier.empty() || environment.target == "onednn")
+  if (!options.tier.empty() || environment.target == TargetKind::onednn)
     campaign.facts.assignment.required_tier = environment.depth;
   campaign.facts.seed = campaign.worker.setup.recipe.seed;
   campaign.facts.fails_on_known = fail_on_of(options) == FailOn::any;

@@ -1,61 +1,34 @@
-// Declares verbs and their options as plain data, so that one file alone includes CLI11.
+// Verbs and the options that each takes, as plain data, so that one file alone includes CLI11.
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "suites/tools/cli/commands.h"
+#include "suites/tools/cli/option_table.h"
 
 namespace dnnfuzz::cli {
 
-struct Parameter {
-  std::string name;  ///< "--out"; without the dashes it is a positional argument
-  std::variant<std::string*, Words*, bool*> value;
-  std::string kind;  ///< what the help calls its value
-  std::string help;
-  bool is_required = false;
-};
-
-/// The variables that it is given must live until the action has run.
 struct Verb {
-  using Action = std::function<Exit(const Options&)>;
+  Verb& take(const std::set<Group>& groups);
+  /// With a help text of this verb's own, if one is given.
+  Verb& take(Member member, const std::string& help = "");
+  Verb& require(Member member, const std::string& help = "");
+  /// Takes all remaining arguments, and at least one, into `Options::subject`.
+  Verb& positional(std::string name, std::string help);
 
-  Verb& option(std::string name, std::string& value, std::string kind, std::string help);
-  /// One value each time that it is given.
-  Verb& option(std::string name, Words& values, std::string kind, std::string help);
-  Verb& flag(std::string name, bool& value, std::string help);
-  /// Takes all remaining arguments, and at least one.
-  Verb& positional(std::string name, Words& values, std::string help);
-  /// Marks the parameter that was added last.
-  Verb& required();
-  Verb& without(std::string_view name);
-
-  /// `--target`, `--cudnn`, `--gpu` and the others that say where cases run.
-  Verb& target_options();
-  Verb& drawing_options();
-  Verb& share_option();
-  Verb& out_option();
-
-  Options& options;
   std::string name;
-  Action action;
+  std::function<Exit(const Options&)> action;
   std::string help;
   std::string example;  ///< what follows the verb
-  std::vector<Parameter> parameters{};
+  std::vector<Option> options{};
 };
 
-class CommandLine {
- public:
-  Verb& add_verb(std::string name, Verb::Action action, std::string help, std::string example);
-  /// With `Options::subject` as its argument, and the target options.
-  Verb& add_case_verb(std::string name, Verb::Action action, std::string help, std::string example);
+using Verbs = std::deque<Verb>;
 
-  /// Parses the arguments and runs their verb. Throws InputError, and whatever the verb throws.
-  Exit execute(const Words& arguments);
-
-  Options options;
-
- private:
-  std::deque<Verb> verbs_;
-};
+/// Those of `dnnfuzz`.
+Verbs all_verbs();
+/// Parses the arguments and runs their verb. Throws InputError, and whatever the verb throws.
+Exit execute(const Verbs& verbs, const Words& arguments);
 
 }  // namespace dnnfuzz::cli

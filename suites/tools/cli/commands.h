@@ -27,5 +27,9 @@ Exit bisect(const Options& options);
 Exit report(const Options& options);
 Exit known(const Options& options);
 Exit accept(const Options& options);
+Exit import_cases(const Options& options);
+Exit explain_paste(const Options& options);
+Exit doctor(const Options& options);
+Exit run_nightly(const Options& typed);
 
 }  // namespace dnnfuzz::cli

@@ -9,6 +9,7 @@
 #include "reports/render/formats.h"
 #include "suites/tools/cli/campaign_options.h"
 #include "suites/tools/cli/interrupt.h"
+#include "suites/tools/cli/option_table.h"
 #include "suites/tools/cli/verdict.h"
 
 namespace dnnfuzz::cli {
@@ -25,14 +26,6 @@ std::set<ChangeKind> parse_regressions(const std::string& text) {
   }
   if (regressions.empty()) throw InputError("--regressions needs some of " + join(kinds, ", "));
   return regressions;
-}
-
-std::string given(const std::vector<std::pair<std::string, std::string>>& settings) {
-  std::string text;
-  for (const auto& [name, value] : settings) {
-    if (!value.empty()) text += " " + name + " " + shell_quote(value);
-  }
-  return text;
 }
 
 }  // namespace
@@ -76,13 +69,8 @@ Confirmation confirmation_of(const Options& options, const Builds& builds,
     build->worker.settings.is_own_case = !options.corpus.empty();
   confirmation.program = shell_quote(options.program);
   confirmation.case_options = case_options(options);
-  confirmation.workspace_options = given({{"--workspace-growth", options.workspace_growth},
-                                          {"--workspace-floor", options.workspace_floor}});
-  confirmation.timing_options = given({{"--slowdown", options.slowdown},
-                                       {"--plan-floor", options.plan_floor},
-                                       {"--run-floor", options.run_floor},
-                                       {"--significance", options.significance},
-                                       {"--repeats", options.repeats}});
+  confirmation.workspace_options = shell_arguments_for(options, {Group::workspace});
+  confirmation.timing_options = shell_arguments_for(options, {Group::timing});
   confirmation.tell = [](const std::string& step) { fmt::print(stderr, "{}\n", one_line(step)); };
   return confirmation;
 }

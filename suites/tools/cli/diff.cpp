@@ -14,7 +14,7 @@ namespace {
 /// Throws EnvironmentError unless this machine still has what the run had.
 Build build_like(const Environment& stored) {
   Build build;
-  build.worker.setup.target = stored.target == "onednn" ? "onednn" : "cudnn";
+  if (stored.target == TargetKind::onednn) build.worker.setup.target = stored.target;
   cudnn::Request& request = build.worker.setup.request;
   request.library = stored.library;
   request.tier = stored.depth;
@@ -53,8 +53,9 @@ std::optional<Builds> builds_of(BuildComparison& comparison) {
 BuildComparison stored_only(const Options& options, RunDiff& run_diff) {
   run_diff.adopt_findings();
   const Environment& after = run_diff.comparison.after.facts.environment;
-  const std::string target =
-      after.target == "onednn" ? " --target onednn" : " --cudnn " + shell_quote(after.library);
+  const std::string target = after.target == TargetKind::onednn
+                                 ? " --target onednn"
+                                 : " --cudnn " + shell_quote(after.library);
   for (auto& [difference, change] : run_diff.changes) {
     change.finding.replay =
         fmt::format("{} replay{}{} {}", shell_quote(options.program), target,

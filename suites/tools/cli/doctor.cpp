@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
-#include "suites/tools/cli/diagnosis.h"
+#include "reference/core/files.h"
+#include "suites/tools/cli/commands.h"
 #include "suites/tools/diagnose/checkup.h"
 
 namespace dnnfuzz::cli {
@@ -26,12 +27,12 @@ void protect(const std::string& path) {
 
 }  // namespace
 
-Exit doctor(const Options& options, const DiagnosisOptions& own) {
+Exit doctor(const Options& options) {
   diagnose::answer_if_asked();
-  if (!own.save_profile.empty() && !options.gpu.empty())
+  if (!options.save_profile.empty() && !options.gpu.empty())
     throw InputError(
         "--save-profile reads a live GPU, and --gpu names a profile; give one of them");
-  if (!own.save_profile.empty()) protect(own.save_profile);
+  if (!options.save_profile.empty()) protect(options.save_profile);
   diagnose::Checkup checkup{options.cudnn, checked_options(options)};
   check_copies(checkup);
   if (checkup.chosen) {
@@ -40,7 +41,8 @@ Exit doctor(const Options& options, const DiagnosisOptions& own) {
   }
   check_gpu(checkup);
   if (checkup.chosen && checkup.chosen->version() > 0) check_convolution(checkup);
-  if (!own.save_profile.empty()) save_profile(checkup, own.save_profile);
+  if (!options.save_profile.empty()) save_profile(checkup, options.save_profile);
+  if (!options.save_json.empty()) write_file(options.save_json, checkup_json(checkup));
   fmt::print("{}", options.json ? checkup_json(checkup) : checkup_text(checkup));
   return checkup.worst() == diagnose::Health::failed ? Exit::environment : Exit::clean;
 }

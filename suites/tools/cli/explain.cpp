@@ -3,7 +3,7 @@
 #include "generators/import/import.h"
 #include "reference/core/errors.h"
 #include "suites/harness/process/probe.h"
-#include "suites/tools/cli/diagnosis.h"
+#include "suites/tools/cli/commands.h"
 #include "suites/tools/diagnose/explanation.h"
 
 namespace dnnfuzz::cli {
@@ -35,9 +35,9 @@ bool names_a_target(const Options& options) {
 
 }  // namespace
 
-Exit explain_paste(const Options& options, const DiagnosisOptions& own) {
+Exit explain_paste(const Options& options) {
   const std::string name = input_name(options);
-  const KnownIssues issues = load_known_issues(own.known);
+  const KnownIssues issues = load_known_issues(options.known);
   diagnose::ClueFinder finder;
   const paste::Import input = paste::import_file(
       input_path(options),

@@ -3,18 +3,18 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
-#include "suites/tools/cli/diagnosis.h"
+#include "suites/tools/cli/commands.h"
 
 namespace dnnfuzz::cli {
 
-Exit import_cases(const Options& options, const DiagnosisOptions& own) {
+Exit import_cases(const Options& options) {
   const std::string name = input_name(options);
   const paste::Import result =
-      paste::import_file(input_path(options), {.keeps_engines = own.keeps_engines});
+      paste::import_file(input_path(options), {.keeps_engines = options.engines});
   const auto cases = result.imported.cases();
   for (const auto* entry : cases) {
     fmt::print("{}  # {}\n", entry->first, describe(entry->second));
-    for (int64_t copy = 1; own.repeats && copy < entry->second.count(); ++copy)
+    for (int64_t copy = 1; options.repeat && copy < entry->second.count(); ++copy)
       fmt::print("{}\n", entry->first);
   }
   int64_t left_out = 0;

@@ -15,12 +15,12 @@ Exit known(const Options& options) {
   if (!options.known.empty()) std::erase_if(issues, std::mem_fn(&KnownIssue::is_default));
   WorkerOptions worker = worker_options_of(options);
   const Environment environment = probe(worker);
-  fmt::print(stderr, "Replaying on {}, down to the {} tier\n", describe(environment),
+  fmt::print(stderr, "Replaying on {}; deepest tier: {}\n", describe(environment),
              name_of(environment.depth));
   int64_t tried = 0;
   int64_t stale = 0;
   for (const KnownIssue& issue : issues) {
-    if (!issue.is_for(environment) || (issue.target.empty() && environment.target == "onednn"))
+    if (!issue.is_for(environment) || (!issue.target && environment.target == TargetKind::onednn))
       continue;
     const ExampleCheck check = check_example(issue, worker, environment);
     // An entry for other versions or GPUs is tried too: that is how a list follows a new release.

@@ -24,7 +24,7 @@ Exit merge(const Options& options) {
   Run run = read_run(folder);
   // What the other shards found is worth a report, though not a green one.
   const std::string gaps = gaps_in(shards);
-  run.facts.ending = gaps.empty() ? "complete" : gaps;
+  run.facts.ending = {gaps.empty() ? RunEnding::complete : RunEnding::broken, gaps};
   run.facts.shortfall = shortfalls_in(shards);
   if (run.facts.shortfall.empty()) run.facts.shortfall = run.find_shortfall();
   store.put(run.facts);

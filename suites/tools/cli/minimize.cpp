@@ -6,6 +6,7 @@
 #include "reports/store/store.h"
 #include "suites/harness/process/probe.h"
 #include "suites/harness/triage/investigate.h"
+#include "suites/harness/triage/write_up.h"
 #include "suites/tools/cli/commands.h"
 #include "suites/tools/cli/interrupt.h"
 #include "suites/tools/cli/verdict.h"
@@ -17,20 +18,21 @@ Exit minimize(const Options& options) {
   const Words lines = subject_lines(options);
   const double seconds =
       options.time.empty() ? default_seconds : parse_seconds("--time", options.time);
-  TriageRequest request{worker_options_of(options), output_folder(options), "", seconds,
-                        is_interrupted};
-  request.worker.settings.is_own_case = true;
-  request.replay_prefix = replay_prefix(options, request.worker);
-  fmt::print(stderr, "Minimizing on {}\n", describe(probe(request.worker)));
-  if (!options.out.empty()) claim_folder(request.run_folder);
-
-  const Result result = WorkerProcess(request.worker).run(lines).value();
+  WorkerOptions worker = worker_options_of(options);
+  worker.settings.is_own_case = true;
+  fmt::print(stderr, "Minimizing on {}\n", describe(probe(worker)));
+  const std::filesystem::path folder = output_folder(options);
+  if (!options.out.empty()) claim_folder(folder);
+  const Result result = WorkerProcess(worker).run(lines).value();
   if (!is_finding(result.verdict)) {
     fmt::print(stderr, "{}There is no fault to minimize.\n", result_text(result));
     fmt::print("{}\n", result.line);
     return exit_of(grounds_of({result}), options);
   }
   hold_interrupts();
+  TriageRequest request = request_on_workers(worker, folder, replay_prefix(options, worker));
+  request.seconds = seconds;
+  request.stop = is_interrupted;
   std::set<Signature> others;
   request.meet = [&](const Result& other) {
     if (others.insert(other.signature).second)
@@ -38,7 +40,7 @@ Exit minimize(const Options& options) {
   };
   const Finding finding =
       investigate(request, result, Words(lines.begin(), lines.end() - 1), lines.size() == 1);
-  fmt::print("{}{}\n", finding_text(finding, request.run_folder), finding.line);
+  fmt::print("{}{}\n", finding_text(finding, folder), finding.line);
   if (is_interrupted()) return Exit::interrupted;
   return finding.doubt.empty() ? Exit::findings : Exit::clean;
 }

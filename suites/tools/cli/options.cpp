@@ -9,6 +9,7 @@
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
 #include "suites/cudnn/locate.h"
+#include "suites/tools/cli/option_table.h"
 
 namespace dnnfuzz::cli {
 namespace {
@@ -163,10 +164,20 @@ Words subject_lines(const Options& options) {
   return parse_corpus(text, "the case");
 }
 
+std::string input_path(const Options& options) {
+  if (options.subject.size() > 1)
+    throw InputError("give one file; for several, join them: cat FILE... | dnnfuzz ... -");
+  return options.subject.front();
+}
+
+std::string input_name(const Options& options) {
+  return input_path(options) == "-" ? "standard input" : input_path(options);
+}
+
 WorkerOptions worker_options_of(const Options& options) {
   WorkerOptions worker;
-  const Words targets{"cudnn", "onednn"};
-  worker.setup.target = targets[parse_choice("--target", options.target, targets)];
+  worker.setup.target =
+      static_cast<TargetKind>(parse_choice("--target", options.target, {"cudnn", "onednn"}));
   worker.settings = settings_of(options);
   if (!options.timeout.empty()) worker.timeout = parse_seconds("--timeout", options.timeout);
   cudnn::Request& request = worker.setup.request;
@@ -178,7 +189,7 @@ WorkerOptions worker_options_of(const Options& options) {
   request.needs_gpu = !options.device.empty();
   if (!options.gpu.empty() && !options.device.empty())
     throw InputError("--gpu plans for a profile and --device uses a live GPU; give one of them");
-  if (worker.setup.target == "cudnn") {
+  if (worker.setup.target == TargetKind::cudnn) {
     request.library = cudnn::locate_library(options.cudnn);
   } else if (!(options.cudnn + options.gpu + options.device).empty() || options.memory_pressure) {
     throw InputError(
@@ -188,17 +199,7 @@ WorkerOptions worker_options_of(const Options& options) {
 }
 
 std::string case_options(const Options& options) {
-  std::string text;
-  const std::vector<std::pair<std::string, std::string>> settings{
-      {"--target", options.target},
-
-      {"--gpu", options.gpu},         {"--device", options.device}, {"--tier", options.tier},
-      {"--timeout", options.timeout}, {"--memory", options.memory}, {"--work", options.work},
-      {"--fence", options.fence}};
-  for (const auto& [name, value] : settings) {
-    if (!value.empty()) text += " " + name + " " + shell_quote(value);
-  }
-  return text + (options.memory_pressure ? " --memory-pressure" : "");
+  return shell_arguments_for(options, {Group::target, Group::device, Group::budget});
 }
 
 std::string replay_prefix(const Options& options, const WorkerOptions& worker) {

@@ -6,7 +6,8 @@
 
 namespace dnnfuzz::cli {
 
-/// Empty where an option was not given.
+/// Empty where an option was not given. A member gets its value through its row in
+/// option_table.cpp.
 struct Options {
   std::string program;
   std::string command_line;
@@ -20,9 +21,9 @@ struct Options {
   std::string old_build, new_build, format, reason;
   std::string regressions, workspace_growth, workspace_floor, slowdown, plan_floor, run_floor,
       significance, timed_cases, repeats;
-  bool force = false;
-  bool resume = false;
-  bool steer = false;
+  std::string keep, gpus, conformance, timings, fixed_cases, save_profile, save_json;
+  bool force = false, resume = false, steer = false, no_gpu = false, engines = false,
+       repeat = false;
 };
 
 /// All of these throw InputError, which names the option.
@@ -37,6 +38,9 @@ Shard parse_shard(const std::string& text);
 double least_share_of(const Options& options);
 Recipe recipe_of(const Options& options, uint64_t default_seed);
 Words subject_lines(const Options& options);
+/// The one file that a verb was given, and its name in messages.
+std::string input_path(const Options& options);
+std::string input_name(const Options& options);
 
 /// Also throws EnvironmentError, when there is no library; bad input is reported first.
 WorkerOptions worker_options_of(const Options& options);

@@ -9,18 +9,20 @@
 namespace dnnfuzz::cli {
 namespace {
 
-void add(CLI::App& command, const Parameter& parameter) {
-  if (bool* const* flag = std::get_if<bool*>(&parameter.value)) {
-    command.add_flag(parameter.name, **flag, parameter.help);
+void add(CLI::App& command, const Option& declared, Options& options) {
+  if (const auto* flag = std::get_if<bool Options::*>(&declared.member)) {
+    command.add_flag(declared.name, options.**flag, declared.help);
     return;
   }
-  Words* const* list = std::get_if<Words*>(&parameter.value);
+  const auto* list = std::get_if<Words Options::*>(&declared.member);
   CLI::Option* option =
-      list == nullptr ? command.add_option(parameter.name, *std::get<std::string*>(parameter.value),
-                                           parameter.help)
-                      : command.add_option(parameter.name, **list, parameter.help);
-  option->type_name(parameter.kind)->required(parameter.is_required);
-  if (!parameter.name.starts_with('-')) return;
+      list == nullptr
+          ? command.add_option(declared.name,
+                               options.*std::get<std::string Options::*>(declared.member),
+                               declared.help)
+          : command.add_option(declared.name, options.**list, declared.help);
+  option->type_name(declared.kind)->required(declared.is_required);
+  if (!declared.name.starts_with('-')) return;
   if (list != nullptr) option->allow_extra_args(false);
   // An empty value, as from an unset shell variable, must not pass for an absent option.
   option->check([](const std::string& text) { return text.empty() ? "the value is empty" : ""; });
@@ -46,7 +48,8 @@ void refuse_extras(const CLI::App& command) {
 
 }  // namespace
 
-Exit CommandLine::execute(const Words& arguments) {
+Exit execute(const Verbs& verbs, const Words& arguments) {
+  Options options;
   options.program = arguments.front();
   for (const std::string& argument : arguments)
     options.command_line += (options.command_line.empty() ? "" : " ") + shell_quote(argument);
@@ -55,10 +58,10 @@ Exit CommandLine::execute(const Words& arguments) {
   app.allow_extras();
   // Otherwise a folder that is called like a verb, such as "run", would be taken for one.
   app.require_subcommand(0, 1);
-  for (const Verb& verb : verbs_) {
+  for (const Verb& verb : verbs) {
     CLI::App& command = *app.add_subcommand(verb.name, verb.help);
     command.footer(fmt::format("Example: dnnfuzz {} {}", verb.name, verb.example));
-    for (const Parameter& parameter : verb.parameters) add(command, parameter);
+    for (const Option& option : verb.options) add(command, option, options);
   }
   try {
     app.parse(Words(arguments.rbegin(), arguments.rend() - 1));
@@ -71,7 +74,7 @@ Exit CommandLine::execute(const Words& arguments) {
   if (app.get_subcommands().empty()) throw InputError("a command is needed\n" + app.help());
   const CLI::App& command = *app.get_subcommands().front();
   refuse_extras(command);
-  return std::ranges::find(verbs_, command.get_name(), &Verb::name)->action(options);
+  return std::ranges::find(verbs, command.get_name(), &Verb::name)->action(options);
 }
 
 }  // namespace dnnfuzz::cli

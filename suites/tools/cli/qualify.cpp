@@ -114,7 +114,7 @@ int64_t run_side(Campaign campaign, Options options, const Build& build, const f
   assignment.deciding_options["the cases"] = std::exchange(assignment.fingerprint, "");
   if (const std::optional<RunFacts> stored = stored_side(options, folder))
     continue_from(*stored, campaign);
-  fmt::print(stderr, "Testing {}, down to the {} tier; seed {}, workers: {}\n",
+  fmt::print(stderr, "Testing {}; deepest tier: {}; seed {}, workers: {}\n",
              describe(build.environment), name_of(build.environment.depth), recipe.seed,
              campaign.jobs);
   ProgressDisplay display;

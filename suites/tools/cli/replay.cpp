@@ -14,7 +14,7 @@ Exit replay(const Options& options) {
   WorkerOptions worker_options = worker_options_of(options);
   worker_options.settings.is_own_case = true;
   const Environment environment = probe(worker_options);
-  fmt::print(stderr, "Replaying on {}, down to the {} tier\n", describe(environment),
+  fmt::print(stderr, "Replaying on {}; deepest tier: {}\n", describe(environment),
              name_of(environment.depth));
   // One process for all lines, in order, since a fault may need the cases before it.
   WorkerProcess worker(worker_options);

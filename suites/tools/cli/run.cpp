@@ -44,17 +44,17 @@ Exit run(const Options& given) {
   fit_campaign(campaign, options, environment);
   campaign.facts.assignment = assignment_of(options, campaign);
   if (stored) continue_from(*stored, campaign);
-  fmt::print(stderr, "{} {}, down to the {} tier; seed {}, workers: {}\n",
+  fmt::print(stderr, "{} {}; deepest tier: {}; seed {}, workers: {}\n",
              stored ? "Resuming on" : "Testing", describe(environment), name_of(environment.depth),
              campaign.facts.seed, campaign.jobs);
   const Run result = conduct(campaign, options);
   fmt::print("{}", summary_text(result, campaign.folder));
-  if (stored && stored->ending == "complete")
+  if (stored && stored->ending.is_complete())
     fmt::print(
         "Nothing ran now: this is the stored result of the run that began at {}. For a new run, "
         "give another --out.\n",
         stored->started);
-  if (result.facts.ending != "complete")
+  if (!result.facts.ending.is_complete())
     fmt::print(stderr, "{}\n", resume_advice(options, campaign.folder));
   return exit_of(result.grounds(), options);
 }

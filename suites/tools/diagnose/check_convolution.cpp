@@ -26,7 +26,11 @@ void judge_convolution(Checkup& checkup, const Environment& environment, const R
         cure);
   }
   if (result.verdict != Verdict::pass) {
-    Words parts{result.status, result.call.empty() ? "" : "in " + result.call, result.reason,
+    const bool has_run = result.verdict == Verdict::wrong_value ||
+                         result.verdict == Verdict::memory ||
+                         result.verdict == Verdict::nondeterministic;
+    if (has_run && checkup.worst() != Health::failed) checkup.faulty_case = result.line;
+    Words parts{result.status, result.call.empty() ? "" : "in " + result.call, result.reason.text(),
                 result.detail};
     std::erase(parts, "");
     return checkup.add("convolution", Health::failed,

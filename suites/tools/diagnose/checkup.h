@@ -42,6 +42,8 @@ struct Checkup {
   Words cached{};         ///< the files of cuDNN in the loader's cache
   Answers driver{};       ///< to the topic "driver"
   std::string profile{};  ///< of the live GPU
+  /// The convolution, where it ran and was faulty on an installation that is otherwise sound.
+  std::string faulty_case{};
 
   void add(std::string check, Health health, std::string detail, std::string cure = "") {
     lines.push_back({std::move(check), health, std::move(detail), std::move(cure)});

@@ -33,6 +33,7 @@ std::string checkup_text(const Checkup& checkup) {
 std::string checkup_json(const Checkup& checkup) {
   Json document{{"format", 1},
                 {"status", name_of(checkup.worst())},
+                {"faulty_case", checkup.faulty_case},
                 {"checks", Json::array()},
                 {"installations", Json::array()}};
   for (const Checked& line : checkup.lines) {

@@ -21,7 +21,7 @@ std::string row(std::string_view label, std::string_view text) {
 }
 
 std::string local_answer(const Result& result) {
-  if (result.call.empty()) return result.reason;
+  if (result.call.empty()) return result.reason.text();
   return result.status.empty() ? result.call : result.status + " in " + result.call;
 }
 
@@ -39,7 +39,7 @@ std::string acceptance_text(const Replay& replay, const Result& result, const Ca
                                : "its descriptors were accepted";
   return fmt::format(
       "Not settled here: on {}, {}, but nothing was run ({}).", library, done,
-      result.reason.empty() ? "that takes the execute tier, on a GPU" : result.reason);
+      result.reason.empty() ? "that takes the execute tier, on a GPU" : result.reason.text());
 }
 
 std::string replay_text(const Replay& replay, const Case& subject) {
@@ -57,7 +57,7 @@ std::string replay_text(const Replay& replay, const Case& subject) {
   if (result.verdict == Verdict::harness_error)
     return "Not replayed, through a fault in dnnfuzz: " + result.detail;
   if (result.verdict == Verdict::skipped && result.engines_planned == 0)
-    return "Not replayed: " + result.reason + ".";
+    return "Not replayed: " + result.reason.text() + ".";
   return acceptance_text(replay, result, subject);
 }
 

@@ -11,6 +11,7 @@
 #include "reference/ops/table.h"
 #include "reports/compare/pairing.h"
 #include "reports/render/text.h"
+#include "reports/store/documents.h"
 #include "reports/store/results.h"
 #include "reports/store/run.h"
 #include "suites/harness/campaign/kept_cases.h"
@@ -48,19 +49,6 @@ std::string complaint_in(const fs::path& log, const std::string& fallback) {
                             : join(complaints, "; ");
 }
 
-/// The case, where the doctor's one complaint is that its convolution ran and was faulty.
-std::string faulty_case_in(const std::string& complaint) {
-  const size_t start = complaint.find("conv.fwd ");
-  const bool is_fault = std::ranges::any_of(
-      std::array{Verdict::wrong_value, Verdict::memory, Verdict::nondeterministic},
-      [&](Verdict verdict) {
-        return complaint.find(": " + name_of(verdict) + ": ") != std::string::npos;
-      });
-  if (!complaint.starts_with("doctor: convolution") || start == std::string::npos || !is_fault)
-    return "";
-  return complaint.substr(start, complaint.find(" on ", start) - start);
-}
-
 class Conductor {
  public:
   Conductor(const Schedule& schedule, Archive& archive, StepReader& reader)
@@ -96,11 +84,14 @@ class Conductor {
 
   /// A convolution that runs and is wrong is a finding, and the replay looks into it.
   void doctor() {
-    step("doctor", joined({{schedule_.program, "doctor"}, schedule_.where}), nullptr);
-    if (const std::string line = faulty_case_in(grounds_.breakdown); !line.empty()) {
-      reader_.cases_to_replay.push_back(line);
-      grounds_.shortfall = std::exchange(grounds_.breakdown, "");
-    }
+    const fs::path checks = folder_ / "doctor.json";
+    step("doctor", joined({{schedule_.program, "doctor", "--save-json", checks}, schedule_.where}),
+         nullptr);
+    if (!fs::exists(checks)) return;
+    const std::string line = Json::parse(read_user_file(checks, corpus_limit)).at("faulty_case");
+    if (line.empty()) return;
+    reader_.cases_to_replay.push_back(line);
+    grounds_.shortfall = std::exchange(grounds_.breakdown, "");
   }
 
   [[nodiscard]] Words testing(const std::string& verb, const std::string& name) const {
@@ -285,7 +276,7 @@ class Conductor {
     if (name == "conformance") return fs::exists(folder_ / "conformance.json");
     if (name == "diff") return true;
     return fs::exists(folder_ / name / "summary.json") &&
-           read_run(folder_ / name).facts.ending == "complete";
+           read_run(folder_ / name).facts.ending.is_complete();
   }
 
   void step(const std::string& name, const Words& arguments, Reading reading) {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "reference/core/ordinary.h"
 #include "reference/core/stopwatch.h"
 #include "reference/ops/parse.h"
 #include "suites/harness/triage/field_notes.h"
@@ -65,10 +66,10 @@ class Confirmer {
   void settle_slow_cases() {
     std::vector<ResultPair> pairs = std::exchange(run_diff_.unsettled, {});
     std::ranges::stable_partition(pairs,
-                                  [](const ResultPair& pair) { return pair.after.is_deferred; });
+                                  [](const ResultPair& pair) { return pair.after.is_deferred(); });
     for (const ResultPair& stored : pairs) {
       if (clock_.seconds() > confirmation_.seconds / 2 && !is_finding(stored.after.verdict)) {
-        if (stored.after.is_deferred)
+        if (stored.after.is_deferred())
           run_diff_.comparison.shortfall = fmt::format(
               "only the new build was slow on '{}', and --triage-time ran out before that was "
               "settled",

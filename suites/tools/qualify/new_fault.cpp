@@ -6,6 +6,7 @@
 #include "reports/store/results.h"
 #include "suites/harness/triage/investigate.h"
 #include "suites/harness/triage/repro.h"
+#include "suites/harness/triage/write_up.h"
 
 namespace dnnfuzz {
 namespace {
@@ -21,7 +22,7 @@ Words history_of(const std::filesystem::path& run, const Result& example) {
   while (const std::optional<Result> result = results.next()) {
     lines.push_back(result->line);
     if (result->verdict == Verdict::crash || result->verdict == Verdict::hang ||
-        result->is_deferred)
+        result->is_deferred())
       lines.clear();
   }
   return lines;
@@ -60,7 +61,7 @@ class FaultConfirmer {
   /// A hang is new only where the old build is far from one, and not just under the timeout.
   std::optional<ResultPair> with_old_build(const Words& lines, Result after) {
     double soft_timeout = after.verdict == Verdict::hang ? builds_.before.worker.timeout / 2 : 0;
-    if (after.is_deferred) soft_timeout = soft_timeout_seconds;
+    if (after.is_deferred()) soft_timeout = soft_timeout_seconds;
     after.verdict = after.signature.verdict;
     if (lines.size() > 1) old_build_.retire();
     const std::optional<Result> before = old_build_.run(lines, soft_timeout);
@@ -84,11 +85,12 @@ class FaultConfirmer {
   }
 
   Finding investigate_difference(const Change& change, const Result& example, double seconds) {
-    TriageRequest request{
+    TriageRequest request = request_on_workers(
         builds_.after.worker, confirmation_.folder,
         fmt::format("{} replay --cudnn {}{}", confirmation_.program,
-                    shell_quote(builds_.after.environment.library), confirmation_.case_options),
-        seconds, builds_.stop};
+                    shell_quote(builds_.after.environment.library), confirmation_.case_options));
+    request.seconds = seconds;
+    request.stop = builds_.stop;
     request.sightings = run_diff_.sightings(example.signature);
     request.counts = [&](const Words& lines, const Result& after) {
       const std::optional<ResultPair> pair = with_old_build(lines, after);
@@ -101,6 +103,7 @@ class FaultConfirmer {
   bool is_only_in_new(Change& change, const Finding& finding, Result after) {
     after.line = finding.line;
     after.detail = finding.detail;
+    after.site = finding.site;
     const std::optional<ResultPair> pair = try_old_build(change, finding.lines(), after);
     if (pair) change.show(*pair);
     return pair && run_diff_.differ.shows(*pair, change.difference);

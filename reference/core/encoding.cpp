@@ -1,0 +1,89 @@
+#include "reference/core/encoding.h"
+
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <cstring>
+
+#include "reference/core/errors.h"
+
+namespace dnnfuzz {
+namespace {
+
+constexpr size_t block_bytes = size_t{1} << 16U;
+
+/// An std::istream as RapidJSON's stream of bytes.
+class ByteStream {
+ public:
+  using Ch = char;
+  explicit ByteStream(std::istream& input) : input_(input) { refill(); }
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these
+  [[nodiscard]] const char* Peek4() const { return size_ < 2 ? nullptr : block_.data(); }
+  char Take() {
+    if (place_ == size_) refill();
+    is_past_end = size_ == 0;
+    return is_past_end ? '\0' : block_[place_++];
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+  bool is_past_end = false;
+
+ private:
+  void refill() {
+    input_.read(block_.data(), std::ssize(block_));
+    if (input_.bad()) throw InputError(std::string("cannot read it: ") + std::strerror(errno));
+    size_ = static_cast<size_t>(input_.gcount());
+    place_ = 0;
+  }
+
+  std::istream& input_;
+  std::string block_ = std::string(block_bytes, '\0');
+  size_t size_ = 0;
+  size_t place_ = 0;
+};
+
+}  // namespace
+
+struct TextReader::Decoder {
+  explicit Decoder(std::istream& input) : bytes(input), units(bytes) {}
+  ByteStream bytes;
+  rapidjson::AutoUTFInputStream<unsigned, ByteStream> units;
+};
+
+TextReader::TextReader(std::istream& input) : decoder_(std::make_unique<Decoder>(input)) {}
+
+TextReader::~TextReader() = default;
+
+std::string TextReader::read() {
+  auto& [bytes, units] = *decoder_;
+  rapidjson::StringBuffer text;
+  for (size_t count = 0; count < block_bytes && !bytes.is_past_end; ++count) {
+    if (unsigned code = 0; units.GetType() == rapidjson::kUTF8) {
+      text.Put(static_cast<char>(units.Take()));
+    } else {
+      rapidjson::UTF8<>::Encode(text,
+                                rapidjson::AutoUTF<unsigned>::Decode(units, &code) ? code : 0xFFFD);
+    }
+  }
+  return {text.GetString(), text.GetSize()};
+}
+
+std::string printable(std::string_view text) {
+  std::string clean;
+  while (!text.empty()) {
+    rapidjson::MemoryStream rest(text.data(), text.size());
+    unsigned code = 0;
+    const bool is_character = rapidjson::UTF8<>::Decode(rest, &code);
+    if (!is_character || (code >= 0x80 && code < 0xA0) || code == 0xFFFE || code == 0xFFFF) {
+      clean += "\uFFFD";
+    } else {
+      clean += code != '\n' && (code < ' ' || code == 0x7F) ? " " : text.substr(0, rest.Tell());
+    }
+    text.remove_prefix(is_character ? rest.Tell() : 1);
+  }
+  return clean;
+}
+
+}  // namespace dnnfuzz

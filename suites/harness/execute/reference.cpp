@@ -1,0 +1,66 @@
+#include "suites/harness/execute/reference.h"
+
+#include "reference/onednn/onednn.h"
+
+namespace dnnfuzz {
+
+Reference::Reference(const ExecutionContext& context, const Case& subject, const Tensors& tensors,
+                     const Data& data)
+    : context_(context),
+      subject_(subject),
+      tensors_(tensors),
+      data_(data),
+      read_(make_reader(tensors, data)),
+      samples_(tensors.size()) {}
+
+const ExpectedOutput& Reference::expected(size_t output, const Numerics& numerics) {
+  Numerics key = numerics;
+  key.is_deterministic = true;  // it changes no tolerance
+  for (const auto& [earlier, answer] : answers_) {
+    if (earlier == key) return answer[output];
+  }
+  Answer& answer = answers_.emplace_back(key, compute(key)).second;
+  for (size_t place = 0; place < tensors_.size(); ++place) {
+    std::vector<ExpectedValue>& elements = answer[place].elements;
+    for (size_t at = 0; tensors_[place].pages && at < elements.size(); ++at) {
+      if (!tensors_[place].stores(samples_[place].empty() ? static_cast<int64_t>(at)
+                                                          : samples_[place][at]))
+        elements[at] = {};
+    }
+  }
+  return answer[output];
+}
+
+bool Reference::is_exact(size_t output, const Numerics& numerics) {
+  return samples_[output].empty() &&
+         std::ranges::all_of(expected(output, numerics).elements,
+                             [](const ExpectedValue& each) { return each.tolerance == 0; });
+}
+
+std::vector<Dense> Reference::dense_values() const {
+  std::vector<Dense> values(tensors_.size());
+  for (size_t place = 0; place < tensors_.size(); ++place) {
+    if (!data_.contents[place].values.empty())
+      values[place].resize(to_size(tensors_[place].elements()));
+    for (int64_t index = 0; double& value : values[place]) value = read_(place, index++);
+  }
+  return values;
+}
+
+/// oneDNN has no f64, i8 sums that may saturate and no contract for special values, and cannot be
+/// its own reference.
+bool Reference::may_ask_onednn() const {
+  const ElementType type = tensors_.front().type;
+  return context_.settings.uses_onednn &&
+         context_.target.environment().target != TargetKind::onednn && !data_.is_special &&
+         type != ElementType::f64 && type != ElementType::i8;
+}
+
+bool Reference::ask_onednn(std::vector<Dense>& values) const {
+  context_.calls.observer().consult_reference(true);
+  const bool has_answer = evaluate_with_onednn(subject_, values);
+  context_.calls.observer().consult_reference(false);
+  return has_answer;
+}
+
+}  // namespace dnnfuzz

@@ -1,0 +1,134 @@
+#include "suites/harness/execute/tensor_view.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+namespace dnnfuzz {
+namespace {
+
+template <size_t size>
+void copy_stretch(const Stretch& stretch, std::byte* to, std::span<const std::byte> contents,
+                  int64_t key) {
+  const size_t period = contents.size() / size;
+  const size_t step = to_size(stretch.index_step) % period;
+  size_t place = to_size(key) % period;
+  if (stretch.offset_step == 1 && stretch.index_step == 1) {
+    for (size_t done = 0; done < to_size(stretch.count); place = 0) {
+      const size_t count = std::min(period - place, to_size(stretch.count) - done);
+      std::memcpy(to + done * size, &contents[place * size], count * size);
+      done += count;
+    }
+    return;
+  }
+  for (int64_t at = 0; at < stretch.count; ++at) {
+    std::memcpy(to + to_size(at * stretch.offset_step) * size, &contents[place * size], size);
+    place += step;
+    if (place >= period) place -= period;
+  }
+}
+
+std::string layout_source(const Tensor& tensor) {
+  const std::string strided = fmt::format("/*dims*/ {{{}}}, /*strides*/ {{{}}}",
+                                          join(tensor.dims, ", "), join(tensor.strides, ", "));
+  if (!tensor.pages) return "strided(" + strided + ")";
+  const Pages& pages = *tensor.pages;
+  return fmt::format(
+      "paged({}, /*axis*/ {}, /*page size*/ {}, /*lengths*/ {{{}}}, /*starts*/ {{{}}})", strided,
+      pages.axis, pages.size, join(pages.lengths, ", "), join(pages.starts, ", "));
+}
+
+}  // namespace
+
+/// Comparing a range with itself, one byte on, lets memcmp do the scanning.
+bool is_all_poison(std::span<const std::byte> bytes) {
+  return bytes.empty() || (bytes.front() == poison &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
+TensorView::TensorView(Tensor tensor, size_t place, Contents contents, int64_t first_index)
+    : tensor_(std::move(tensor)),
+      place_(place),
+      contents_(std::move(contents)),
+      first_index_(first_index) {
+  const size_t element = to_size(size_of(tensor_.type));
+  encoded_.resize(contents_.values.size() * element);
+  for (size_t at = 0; at < contents_.values.size(); ++at)
+    store_element(tensor_.type, &encoded_[at * element], contents_.values[at]);
+}
+
+void TensorView::locate(uint64_t buffer_address, int64_t first_byte, Calls& calls,
+                        int64_t buffer_variable) {
+  first_byte_ = first_byte;
+  address_ = buffer_address + to_size(first_byte);
+  if (!calls.is_recording()) return;
+  Words data;
+  for (const double value : contents_.values) data.push_back(real_source(value));
+  variable_ = calls.define(
+      fmt::format("Tensor<{}>", cpp_name(tensor_.type)), tensor_.name,
+      fmt::format(
+          "({}, /*first byte*/ {}, {}, {}, /*data*/ {{{}}}, /*first index*/ {}{})",
+          mention(buffer_variable, true), first_byte, layout_source(tensor_),
+          is_output() ? "OUTPUT" : "INPUT", join(data, ", "), first_index_,
+          tensor_.is_nested() ? "" : fmt::format(", /*overlaps within*/ {}", tensor_.span())));
+}
+
+/// An overlapping tensor has no gaps, and its data goes by address: it is walked as one long row.
+void TensorView::for_each_stretch_in(
+    const Chunk& chunk, const std::function<void(const Stretch&, std::byte*)>& visit) const {
+  const int64_t element = size_of(tensor_.type);
+  const int64_t begin = (chunk.start - first_byte_) / element;
+  const Tensor row{.name = "", .dims = {tensor_.span()}, .strides = {1}};
+  for_each_stretch(tensor_.is_nested() ? tensor_ : row, begin,
+                   begin + std::ssize(chunk.bytes) / element, [&](const Stretch& stretch) {
+                     visit(stretch, &chunk.bytes[to_size((stretch.offset - begin) * element)]);
+                   });
+}
+
+void TensorView::write_contents(const Chunk& chunk) const {
+  if (!has_contents()) return;
+  const auto copy =
+      std::array{copy_stretch<1>, copy_stretch<2>, copy_stretch<4>, copy_stretch<8>}.at(
+          to_size(std::countr_zero(to_size(size_of(tensor_.type)))));
+  for_each_stretch_in(chunk, [&](const Stretch& stretch, std::byte* first) {
+    copy(stretch, first, encoded_, stretch.index + first_index_);
+  });
+}
+
+void TensorView::write_poison(const Chunk& chunk) const {
+  const int64_t element = size_of(tensor_.type);
+  for_each_stretch_in(chunk, [&](const Stretch& stretch, std::byte* first) {
+    const int64_t together = stretch.offset_step == 1 ? stretch.count : 1;
+    for (int64_t at = 0; at < stretch.count; at += together)
+      std::fill_n(first + at * stretch.offset_step * element, together * element, poison);
+  });
+}
+
+void TensorView::read(const Chunk& chunk, const Extents& samples) {
+  const int64_t element = size_of(tensor_.type);
+  if (chunk.start == 0)
+    readout_ = {Dense(samples.empty() ? to_size(tensor_.elements()) : samples.size()), {}, {}};
+  for (size_t place = 0; place < samples.size(); ++place) {
+    const int64_t byte = first_byte_ + tensor_.offset_of(samples[place]) * element - chunk.start;
+    if (byte >= 0 && byte < std::ssize(chunk.bytes))
+      readout_.values[place] = load_element(tensor_.type, &chunk.bytes[to_size(byte)]);
+  }
+  for_each_stretch_in(chunk, [&](const Stretch& stretch, const std::byte* first) {
+    for (int64_t at = 0; at < stretch.count; ++at) {
+      const std::byte* bytes = first + at * stretch.offset_step * element;
+      const int64_t index = stretch.index + at * stretch.index_step;
+      const double value = load_element(tensor_.type, bytes);
+      if (samples.empty()) readout_.values[to_size(index)] = value;
+      const uint64_t key = scramble(to_size(index + first_index_));
+      readout_.digest.values += scramble(key + std::bit_cast<uint64_t>(value + 0.0));
+      if (value == 0 && std::signbit(value)) readout_.digest.negative_zeros += key;
+      if (std::isnan(value) && !readout_.unwritten && is_all_poison({bytes, to_size(element)}))
+        readout_.unwritten = index;
+    }
+  });
+}
+
+}  // namespace dnnfuzz

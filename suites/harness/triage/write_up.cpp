@@ -1,0 +1,43 @@
+#include "suites/harness/triage/write_up.h"
+
+#include "reference/core/files.h"
+#include "reports/render/errata.h"
+#include "reports/render/text.h"
+#include "reports/triage/buckets.h"
+#include "suites/harness/triage/repro.h"
+#include "suites/harness/triage/workaround.h"
+
+namespace dnnfuzz {
+
+TriageRequest request_on_workers(const WorkerOptions& options,
+                                 const std::filesystem::path& run_folder,
+                                 const std::string& replay_prefix) {
+  const auto write_up = [=](Finding& finding, const Result& other, const Stop& stop,
+                            const Stop& is_late) {
+    const std::string name = "findings/" + slug_of(finding.signature);
+    const std::filesystem::path folder = run_folder / name;
+    if (!finding.earlier.empty())
+      finding.replay = replay_prefix + " " + shell_quote((folder / "case.txt").string());
+    const std::optional<Environment> environment = write_repro(options, stop, folder, finding);
+    if (!environment && !stop())
+      finding.doubt = "it did not show again while its calls were recorded";
+    if (!environment) return;
+    finding.folder = name;
+    if (Finding second = finding; !finding.other_line.empty() && !is_late()) {
+      second.line = second.original = finding.other_line;
+      second.describe_as(other);
+      write_repro(options, stop, folder / "also", second);
+    }
+    if (finding.doubt.empty() && !is_late())
+      finding.workaround = find_workaround(options, stop, *environment, finding);
+    // An earlier example with this signature may have left one.
+    std::filesystem::remove(folder / "errata.json");
+    write_errata({finding}, *environment, folder);
+    write_file(folder / "case.txt", join(finding.lines(), "\n") + "\n");
+    write_file(folder / "README.md", finding_readme(finding, *environment));
+  };
+  return {[options](const Stop& stop) { return std::make_unique<WorkerProcess>(options, stop); },
+          write_up, replay_prefix};
+}
+
+}  // namespace dnnfuzz

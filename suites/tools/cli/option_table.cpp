@@ -1,0 +1,139 @@
+#include "suites/tools/cli/option_table.h"
+
+#include "suites/cudnn/profile.h"
+
+namespace dnnfuzz::cli {
+
+const std::vector<Option>& option_table() {
+  using enum Group;
+  using enum OnResume;
+  static const std::vector<Option> table{
+      {"--target", &Options::target, "NAME", target, kept, "cudnn (the default) or onednn"},
+      {"--cudnn", &Options::cudnn, "LIB", library, kept_as_path,
+       "A library file, its folder, or a prefix such as a virtual environment"},
+      {"--gpu", &Options::gpu, "PROFILE", device, kept_as_path,
+       "Plan for this GPU: " + join(cudnn::built_in_profiles(), ", ") + ", or a JSON file"},
+      {"--device", &Options::device, "N", device, kept, "Use only this live GPU"},
+      {"--tier", &Options::tier, "LIST", device, kept,
+       "descriptor, plan, execute; exit 3 if one cannot run (default: all that can)"},
+      {"--timeout", &Options::timeout, "TIME", device, must_match,
+       "A call that takes longer is a hang (30s)"},
+      {"--memory", &Options::memory, "SIZE", budget, must_match,
+       "Cases with larger tensors are not executed (32M; for your own cases, the free memory)"},
+      {"--work", &Options::work, "N", budget, must_match,
+       "Cases with more multiply-adds are not executed (by target)"},
+      {"--fence", &Options::fence, "SIDE", budget, must_match,
+       "Put each buffer's start or end against unmapped pages"},
+      {"--memory-pressure", &Options::memory_pressure, "", budget, must_match,
+       "Also run each case with the device's memory taken"},
+      {"--op", &Options::op, "GLOB", drawing, must_match, "Which ops, such as 'conv.*' (all)"},
+      {"--seed", &Options::seed, "N", drawing, kept, "Decides the cases"},
+      {"--cases", &Options::cases, "N", drawing, must_match, "How many, over all shards"},
+      {"--sizes", &Options::sizes, "LIST", drawing, must_match,
+       "tiny, small, network, extreme (all)"},
+      {"--corpus", &Options::corpus, "FILE", corpus, kept_as_path,
+       "These cases; with --cases or --time, mutations of them follow"},
+      {"--shard", &Options::shard, "I/N", corpus, kept,
+       "Every Nth case, from the Ith; I counts from 0"},
+      {"--time", &Options::time, "TIME", effort, must_match,
+       "How long to fuzz (1m, unless there is --cases or --corpus)"},
+      {"--jobs", &Options::jobs, "N", effort, dropped,
+       "Workers (one for each GPU, or else for each core up to 8)"},
+      {"--triage-time", &Options::triage_time, "TIME", triage, kept,
+       "How long to shrink afterwards (half as long, 1m at least)"},
+      {"--known", &Options::known, "FILE", known, kept_as_path,
+       "A list of known issues, beside the default one"},
+      {"--least-share", &Options::least_share, "PERCENT", share, kept,
+       "Exit 3 if fewer of the cases reach the deepest tier (20%)"},
+      {"--fail-on", &Options::fail_on, "WHICH", campaign, kept,
+       "new, any or never: which findings make the exit code 1"},
+      {"--own-cases", &Options::own_cases, "N", campaign, must_match,
+       "Only the first N of the corpus must each run; the rest count as drawn (all)"},
+      {"--out", &Options::out, "DIR", campaign, dropped,
+       "A new or empty folder (under dnnfuzz-runs/)"},
+      {"--resume", &Options::resume, "", campaign, dropped,
+       "Finish the work in --out, or start it if there is none"},
+      {"--steer", &Options::steer, "", none, must_match,
+       "Draw round the cases that show something new, and keep them in corpus.txt"},
+      {"--workspace-growth", &Options::workspace_growth, "PERCENT", workspace, dropped,
+       "A workspace must grow by more than this (50%)"},
+      {"--workspace-floor", &Options::workspace_floor, "SIZE", workspace, dropped,
+       "And by more than this (64M)"},
+      {"--slowdown", &Options::slowdown, "PERCENT", timing, dropped,
+       "The least slowdown that counts (10%)"},
+      {"--plan-floor", &Options::plan_floor, "TIME", timing, dropped,
+       "Planning must also lose this much (100us)"},
+      {"--run-floor", &Options::run_floor, "TIME", timing, dropped,
+       "A run must also lose this much (2us)"},
+      {"--significance", &Options::significance, "P", timing, dropped,
+       "The chance of any false slowdown (0.01)"},
+      {"--repeats", &Options::repeats, "N", timing, dropped,
+       "Pairs of fresh processes that test a slowdown (20)"},
+      {"--timed-cases", &Options::timed_cases, "N", none, dropped,
+       "The most cases to time with repeats; 0 for none (60)"},
+      {"--regressions", &Options::regressions, "LIST", none, dropped,
+       "Kinds of change that fail (new-finding, lost-support, slower-run, slower-plan, "
+       "workspace-growth)"},
+      {"--old", &Options::old_build, "LIB", none, dropped, "The build that you have"},
+      {"--new", &Options::new_build, "LIB", none, dropped, "The build that you may take"},
+      {"--cudnn", &Options::builds, "LIB", none, dropped,
+       "A build; give two or more, in any order"},
+      {"--force", &Options::force, "", none, dropped,
+       "Compare what is not comparable, and mark it"},
+      {"--json", &Options::json, "", none, dropped, "Print JSON"},
+      {"--format", &Options::format, "NAME", none, dropped,
+       "html, junit, markdown or json (markdown)"},
+      {"--reason", &Options::reason, "TEXT", none, dropped, "Why it is accepted"},
+      {"--repetitions", &Options::repetitions, "N", none, dropped, "Of ten timed runs each (5)"},
+      {"--no-gpu", &Options::no_gpu, "", none, dropped,
+       "Plan for a profile (h100); otherwise no GPU is exit 3"},
+      {"--gpus", &Options::gpus, "N", none, dropped,
+       "Fewer GPUs are exit 3 (as many as on the last good night)"},
+      {"--keep", &Options::keep, "N", none, dropped,
+       "Nights whose folders are kept, beside the last good one (14)"},
+      {"--conformance", &Options::conformance, "FILTER", none, dropped,
+       "Which named cases, as --gtest_filter (all)"},
+      {"--timings", &Options::timings, "FILE", none, dropped,
+       "The cases to time (a few of ResNet-50's layers)"},
+      {"--fixed-cases", &Options::fixed_cases, "N", none, dropped,
+       "Drawn cases that every night replays and compares (1000)"},
+      {"--engines", &Options::engines, "", none, dropped,
+       "Pin each case to the algorithm or engine that ran"},
+      {"--repeat", &Options::repeat, "", none, dropped,
+       "Print each case as often as it ran, for bench's total"},
+      {"--save-profile", &Options::save_profile, "FILE", none, dropped,
+       "Write this GPU's profile, for --gpu"},
+      {"--save-json", &Options::save_json, "FILE", none, dropped,
+       "Also write what --json prints to this file"},
+  };
+  return table;
+}
+
+Words values_of(const Options& options, const Option& option) {
+  if (const auto* list = std::get_if<Words Options::*>(&option.member)) return options.**list;
+  if (const auto* flag = std::get_if<bool Options::*>(&option.member))
+    return options.**flag ? Words{"given"} : Words{};
+  const std::string& value = options.*std::get<std::string Options::*>(option.member);
+  return value.empty() ? Words{} : Words{value};
+}
+
+Words arguments_for(const Options& options, const std::set<Group>& groups) {
+  Words arguments;
+  for (const Option& option : option_table()) {
+    for (const std::string& value :
+         groups.contains(option.group) ? values_of(options, option) : Words{}) {
+      arguments.push_back(option.name);
+      if (!option.kind.empty()) arguments.push_back(value);
+    }
+  }
+  return arguments;
+}
+
+std::string shell_arguments_for(const Options& options, const std::set<Group>& groups) {
+  std::string text;
+  for (const std::string& argument : arguments_for(options, groups))
+    text += " " + shell_quote(argument);
+  return text;
+}
+
+}  // namespace dnnfuzz::cli
