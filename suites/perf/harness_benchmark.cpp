@@ -21,6 +21,7 @@ struct Workload {
   WorkerOptions options;
   int64_t cases;
   std::set<int64_t> left_out{};
+  int64_t engines_planned = 0;
 };
 
 /// A bare loop cannot survive a crash or a hang, so those cases are left out on both sides, as are
@@ -40,32 +41,45 @@ Workload make_workload(Tier tier, int64_t cases) {
       const bool made_no_call = result.verdict == Verdict::skipped && result.engines_skipped == 0;
       if (result.verdict == Verdict::crash || result.is_deferred() || made_no_call)
         workload.left_out.insert(result.index);
+      else
+        workload.engines_planned += result.engines_planned;
     }
   }
   return workload;
 }
 
-double time_bare_loop(const Workload& workload) {
+int64_t engines_planned_for(Target& target, const Case& subject) {
+  Outcome outcome;
+  try {
+    const auto problem = target.open(subject, outcome);
+    problem->describe();
+    if (target.environment().depth == Tier::plan && !outcome.defect && problem->can_plan())
+      benchmark::DoNotOptimize(problem->plan());
+  } catch (const Skipped&) {
+    return 0;
+  } catch (const Refused&) {
+    return 0;
+  }
+  return std::ranges::count_if(outcome.engines, &EngineOutcome::was_planned);
+}
+
+struct BareLoop {
+  double seconds;
+  int64_t engines_planned;
+};
+
+BareLoop run_bare_loop(const Workload& workload) {
   const Stopwatch stopwatch;
   CallObserver nobody;
   Calls calls(nobody, false);
   const auto target = open_target(workload.options.setup, calls);
   const CaseStream stream(workload.options.setup.recipe);
+  int64_t planned = 0;
   for (int64_t index = 0; index < workload.cases; ++index) {
-    if (workload.left_out.contains(index)) continue;
-    Outcome outcome;
-    try {
-      const auto problem = target->open(stream.at(index).subject, outcome);
-      problem->describe();
-      if (target->environment().depth == Tier::plan && problem->can_plan())
-        benchmark::DoNotOptimize(problem->plan());
-    } catch (const Skipped&) {
-      continue;
-    } catch (const Refused&) {
-      continue;
-    }
+    if (!workload.left_out.contains(index))
+      planned += engines_planned_for(*target, stream.at(index).subject);
   }
-  return stopwatch.seconds();
+  return {stopwatch.seconds(), planned};
 }
 
 double time_workers(const Workload& workload, int64_t jobs) {
@@ -91,7 +105,14 @@ void overhead(benchmark::State& state, Tier tier, int64_t cases) {
   const Workload workload = make_workload(tier, cases);
   const auto count = static_cast<double>(cases - std::ssize(workload.left_out));
   while (state.KeepRunning()) {
-    const double bare = time_bare_loop(workload);
+    const auto [bare, planned] = run_bare_loop(workload);
+    if (planned != workload.engines_planned) {
+      state.SkipWithError(fmt::format("the bare loop planned {} engines and the workers {}, so "
+                                      "they did not do the same work",
+                                      planned, workload.engines_planned)
+                              .c_str());
+      break;
+    }
     const double one = time_workers(workload, 1);
     const double two = time_workers(workload, 2);
     state.counters = {{"bare_cases_per_second", count / bare},
@@ -158,7 +179,23 @@ BENCHMARK_CAPTURE(overhead, descriptor, Tier::descriptor, 100'000)
     ->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(overhead, plan, Tier::plan, 5'000)->Iterations(1)->Unit(benchmark::kSecond);
 
+/// Without a worker's loader path cuDNN cannot find all of NVRTC. It then loads and unloads it for
+/// each plan, which takes longer than compiling. The loader reads its path only at the start.
+void restart_with_loader_path(char** arguments) {
+  const std::filesystem::path library = cudnn::locate_library("");
+  const char* path = std::getenv("LD_LIBRARY_PATH");
+  if (path != nullptr && std::string_view(path).starts_with(cudnn::search_path_for(library)))
+    return;
+  setenv("LD_LIBRARY_PATH", cudnn::loader_path_for(library).c_str(), 1);
+  execv("/proc/self/exe", arguments);
+}
+
 }  // namespace
 }  // namespace dnnfuzz
 
-BENCHMARK_MAIN();
+int main(int count, char** arguments) {
+  dnnfuzz::restart_with_loader_path(arguments);
+  benchmark::Initialize(&count, arguments);
+  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
+  benchmark::RunSpecifiedBenchmarks();
+}
