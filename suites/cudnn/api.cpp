@@ -76,7 +76,8 @@ std::string Api::last_error() {
 
 void Api::insist(std::optional<Refusal> refusal) {
   if (!refusal) return;
-  if (!is_unchecked_) throw Refused{*refusal};
+  // A refused launch has computed nothing, so there is no result to go on and check.
+  if (!is_unchecked_ || outcome_.tier == Tier::execute) throw Refused{*refusal};
   if (!outcome_.refusal) outcome_.refusal = refusal;
 }
 

@@ -63,7 +63,7 @@ class Api {
     return refusal_of(status, function.name);
   }
 
-  /// Throws Refused, unless the case is `unchecked`.
+  /// Throws Refused, unless the case is `unchecked` and has not reached the execute tier.
   template <class Signature, class... Arguments>
   void call(const Function<Signature>& function, const Arguments&... arguments) {
     insist(attempt(function, arguments...));

@@ -92,6 +92,7 @@ class Relation {
     RelativeOutcome& seen =
         outcome_.relatives.emplace_back(RelativeOutcome{expectation.is_legal()});
     Outcome unused;
+    unused.tier = Tier::execute;
     try {
       check_worth_trying(context_, relative.subject, expectation);
       const auto problem = context_.target.open(relative.subject, unused);

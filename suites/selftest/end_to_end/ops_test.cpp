@@ -70,6 +70,14 @@ TEST_F(EveryOp, NoneRaisesAFalseAlarm) {
   }
 }
 
+TEST_F(EveryOp, ARefusedLaunchIsNoWrongValueForACarelessCaller) {
+  for (const std::string op : {"transform", "add"}) {
+    const Answer answer =
+        on_stand_in("none", "replay '" + op + " api=legacy dims=1x1x1x1x1x2 unchecked=1'");
+    EXPECT_THAT(answer.out, testing::StartsWith("unsupported")) << answer.errors;
+  }
+}
+
 struct Plant {
   std::string fault;
   std::string op;
