@@ -4,12 +4,15 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/stringbuffer.h>
 
+#include <array>
 #include <cstring>
 
 #include "reference/core/errors.h"
 
 namespace dnnfuzz {
 namespace {
+
+using namespace std::string_view_literals;
 
 constexpr size_t block_bytes = size_t{1} << 16U;
 
@@ -20,13 +23,28 @@ class ByteStream {
   explicit ByteStream(std::istream& input) : input_(input) { refill(); }
 
   // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these
-  [[nodiscard]] const char* Peek4() const { return size_ < 2 ? nullptr : block_.data(); }
+  [[nodiscard]] const char* Peek4() const {
+    for (const auto mark : {"\xEF\xBB\xBF"sv, "\xFF\xFE"sv, "\xFE\xFF"sv, "\0\0\xFE\xFF"sv}) {
+      if (block_.starts_with(mark)) return block_.data();
+    }
+    return nullptr;
+  }
   char Take() {
     if (place_ == size_) refill();
     is_past_end = size_ == 0;
     return is_past_end ? '\0' : block_[place_++];
   }
   // NOLINTEND(readability-identifier-naming)
+
+  /// With no byte order mark, RapidJSON would guess from four bytes, which suits only JSON. A paste
+  /// may start with anything, so UTF-16 is told by which byte of each pair is often zero.
+  [[nodiscard]] rapidjson::UTFType unmarked_type() const {
+    std::array<size_t, 2> zeros{};
+    for (size_t at = 0; at < size_; ++at) zeros.at(at % 2) += block_[at] == '\0' ? 1U : 0U;
+
+    if ((zeros[0] > size_ / 8) == (zeros[1] > size_ / 8)) return rapidjson::kUTF8;
+    return zeros[0] > zeros[1] ? rapidjson::kUTF16BE : rapidjson::kUTF16LE;
+  }
 
   bool is_past_end = false;
 
@@ -44,12 +62,21 @@ class ByteStream {
   size_t place_ = 0;
 };
 
+/// Keeps the last unit, which RapidJSON swallows if it follows half of a surrogate pair.
+struct UnitStream : rapidjson::AutoUTFInputStream<unsigned, ByteStream> {
+  using AutoUTFInputStream::AutoUTFInputStream;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): RapidJSON's streams are not
+  // virtual
+  unsigned Take() { return last = AutoUTFInputStream::Take(); }
+  unsigned last = 0;
+};
+
 }  // namespace
 
 struct TextReader::Decoder {
-  explicit Decoder(std::istream& input) : bytes(input), units(bytes) {}
+  explicit Decoder(std::istream& input) : bytes(input), units(bytes, bytes.unmarked_type()) {}
   ByteStream bytes;
-  rapidjson::AutoUTFInputStream<unsigned, ByteStream> units;
+  UnitStream units;
 };
 
 TextReader::TextReader(std::istream& input) : decoder_(std::make_unique<Decoder>(input)) {}
@@ -62,9 +89,11 @@ std::string TextReader::read() {
   for (size_t count = 0; count < block_bytes && !bytes.is_past_end; ++count) {
     if (unsigned code = 0; units.GetType() == rapidjson::kUTF8) {
       text.Put(static_cast<char>(units.Take()));
+    } else if (rapidjson::AutoUTF<unsigned>::Decode(units, &code)) {
+      rapidjson::UTF8<>::Encode(text, code);
     } else {
-      rapidjson::UTF8<>::Encode(text,
-                                rapidjson::AutoUTF<unsigned>::Decode(units, &code) ? code : 0xFFFD);
+      rapidjson::UTF8<>::Encode(text, 0xFFFD);
+      if (units.last > 0 && units.last < 0xD800) rapidjson::UTF8<>::Encode(text, units.last);
     }
   }
   return {text.GetString(), text.GetSize()};
