@@ -1,6 +1,5 @@
 #include "reference/core/data.h"
 
-#include <array>
 #include <cmath>
 
 #include "reference/core/outcome.h"

@@ -1,7 +1,5 @@
 #include "reference/onednn/problem.h"
 
-#include <fmt/core.h>
-
 #include "reference/core/op.h"
 #include "reference/onednn/adapter.h"
 #include "reference/onednn/pipeline.h"
@@ -217,6 +215,7 @@ bool serves(const Op& op) { return has_pipeline(op) || op.name().starts_with("co
 bool is_worth_building(const Case& subject, const std::string& name, Outcome& outcome) {
   const std::optional<std::string> engine = subject.named_engine();
   if (engine && engine != name && engine != engine_family(name)) return false;
+  outcome.offers.push_back(name);
   if (!name.starts_with("ref") || naive_work(subject) <= reference_kernel_work) return true;
   outcome.engines.push_back(
       {.name = name, .skipped = "too much work for oneDNN's reference kernel"});

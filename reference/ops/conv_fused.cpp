@@ -7,7 +7,6 @@
 #include "reference/ops/conv_oracle.h"
 #include "reference/ops/formula_oracle.h"
 #include "reference/ops/lanes.h"
-#include "reference/ops/tensor_op.h"
 
 namespace dnnfuzz {
 namespace {

@@ -1,6 +1,5 @@
 // Batches of matrix products, in which either side may be shared by the whole batch.
 #include "reference/ops/families.h"
-#include "reference/ops/lanes.h"
 
 namespace dnnfuzz {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <set>
 
 #include "reference/core/errors.h"

@@ -5,119 +5,85 @@
 #include "reports/store/documents.h"
 
 namespace dnnfuzz {
-namespace {
 
+// As in documents.cpp, these must be in reach of argument-dependent lookup.
 constexpr int64_t summary_limit = int64_t{256} << 20;
 
-ChangeKind kind_named(const std::string& name) {
-  return static_cast<ChangeKind>(find_word("kind", name, change_names()));
+static void list_keys(Keys& keys, Side& it) {
+  keys("folder", it.folder);
+  keys("cases", it.cases);
+  keys("harness_errors", it.harness_errors);
+  list_keys(keys, it.facts);
 }
 
-Json change_document(const Change& change, const BuildComparison& comparison) {
+static void list_keys(Keys& keys, TimePoint& it) {
+  keys("case", it.line);
+  keys("of", it.is_run, {"plan", "run"});
+  keys("old_seconds", it.before);
+  keys("new_seconds", it.after);
+  keys("repeats", it.repeats);
+  keys("p_value", it.p_value);
+  keys("slower", it.is_slower);
+}
+
+static void list_keys(Keys& keys, Thresholds& it) {
+  keys("workspace_growth", it.workspace_growth);
+  keys("workspace_floor", it.workspace_floor);
+  keys("slowdown", it.slowdown);
+  keys("plan_floor", it.plan_floor);
+  keys("run_floor", it.run_floor);
+  keys("significance", it.significance);
+  Words kinds;
+  for (const ChangeKind kind : std::exchange(it.regressions, {})) kinds.push_back(name_of(kind));
+  keys("regressions", kinds);
+  for (const std::string& kind : kinds)
+    it.regressions.insert(static_cast<ChangeKind>(find_word("kind", kind, change_names())));
+}
+
+static Json change_document(const Change& change, const BuildComparison& comparison) {
   Json document{{"kind", name_of(change.difference.kind)},
                 {"regression", change.is_regression},
                 {"gpu", comparison.gpu()},
                 {"old", change.before},
                 {"new", change.after}};
-  document.update(document_of(change.finding));
+  document.update(change.finding);
   document["signature"] = change.difference.signature;
   if (!is_finding(change.finding.signature.verdict)) document["verdict"] = document["kind"];
   return document;
 }
 
-Change change_from(Json document) {
-  if (document.at("verdict") == document.at("kind")) document["verdict"] = name_of(Verdict::pass);
-  return {{kind_named(document.at("kind")), document.at("signature")},
-          finding_from(document),
-          document.at("old"),
-          document.at("new"),
-          document.at("regression")};
+static Change change_from(Json document) {
+  const std::string kind = document.at("kind");
+  if (document.at("verdict") == kind) document["verdict"] = name_of(Verdict::pass);
+  return {
+      {static_cast<ChangeKind>(find_word("kind", kind, change_names())), document.at("signature")},
+      document.get<Finding>(),
+      document.at("old"),
+      document.at("new"),
+      document.at("regression")};
 }
 
-Json side_document(const Side& side) {
-  Json document{
-      {"folder", side.folder}, {"cases", side.cases}, {"harness_errors", side.harness_errors}};
-  document.update(document_of(side.facts));
-  return document;
-}
-
-Side side_from(const Json& document) {
-  return {facts_from(document), document.at("folder"), document.at("cases"),
-          document.at("harness_errors")};
-}
-
-Json comparison_document(const BuildComparison& comparison) {
-  Json document{{"gpu", comparison.gpu()},
-                {"old", side_document(comparison.before)},
-                {"new", side_document(comparison.after)},
-                {"cases", comparison.shared_cases},
-                {"not_compared", comparison.not_compared},
-                {"caveats", comparison.caveats},
-                {"shortfall", comparison.shortfall},
-                {"changes", Json::array()},
-                {"timings", Json::array()}};
+static void list_keys(Keys& keys, BuildComparison& it) {
+  keys.derived("gpu", it.gpu());
+  keys("old", it.before);
+  keys("new", it.after);
+  keys("cases", it.shared_cases);
+  keys("not_compared", it.not_compared);
+  keys("caveats", it.caveats);
+  keys("shortfall", it.shortfall);
+  std::vector<Json> changes;
+  for (const Change& change : it.changes) changes.push_back(change_document(change, it));
+  keys("changes", changes);
+  if (keys.source() != nullptr)
+    std::ranges::transform(changes, std::back_inserter(it.changes), change_from);
+  keys("timings", it.timings);
+  Json compared;
   for (size_t tier = 0; tier < tier_names().size(); ++tier)
-    document["compared"][tier_names()[tier]] = comparison.compared.at(tier);
-  for (const Change& change : comparison.changes)
-    document["changes"].push_back(change_document(change, comparison));
-  for (const TimePoint& point : comparison.timings) {
-    document["timings"].push_back({{"case", point.line},
-                                   {"of", point.is_run ? "run" : "plan"},
-                                   {"old_seconds", point.before},
-                                   {"new_seconds", point.after},
-                                   {"repeats", point.repeats},
-                                   {"p_value", point.p_value},
-                                   {"slower", point.is_slower}});
-  }
-  return document;
-}
-
-BuildComparison comparison_from(const Json& document) {
-  BuildComparison comparison;
-  comparison.before = side_from(document.at("old"));
-  comparison.after = side_from(document.at("new"));
-  document.at("cases").get_to(comparison.shared_cases);
-  document.at("not_compared").get_to(comparison.not_compared);
-  document.at("caveats").get_to(comparison.caveats);
-  document.at("shortfall").get_to(comparison.shortfall);
+    compared[tier_names()[tier]] = it.compared.at(tier);
+  keys("compared", compared);
   for (size_t tier = 0; tier < tier_names().size(); ++tier)
-    document.at("compared").at(tier_names()[tier]).get_to(comparison.compared.at(tier));
-  for (const Json& change : document.at("changes"))
-    comparison.changes.push_back(change_from(change));
-  for (const Json& point : document.at("timings")) {
-    comparison.timings.push_back({point.at("case"), point.at("of") == "run",
-                                  point.at("old_seconds"), point.at("new_seconds"),
-                                  point.at("repeats"), point.at("p_value"), point.at("slower")});
-  }
-  return comparison;
+    compared.at(tier_names()[tier]).get_to(it.compared.at(tier));
 }
-
-Json thresholds_document(const Thresholds& thresholds) {
-  Words kinds;
-  for (const ChangeKind kind : thresholds.regressions) kinds.push_back(name_of(kind));
-  return {{"workspace_growth", thresholds.workspace_growth},
-          {"workspace_floor", thresholds.workspace_floor},
-          {"slowdown", thresholds.slowdown},
-          {"plan_floor", thresholds.plan_floor},
-          {"run_floor", thresholds.run_floor},
-          {"significance", thresholds.significance},
-          {"regressions", kinds}};
-}
-
-Thresholds thresholds_from(const Json& document) {
-  Thresholds thresholds{document.at("workspace_growth"),
-                        document.at("workspace_floor"),
-                        document.at("slowdown"),
-                        document.at("plan_floor"),
-                        document.at("run_floor"),
-                        document.at("significance"),
-                        {}};
-  for (const Json& kind : document.at("regressions"))
-    thresholds.regressions.insert(kind_named(kind));
-  return thresholds;
-}
-
-}  // namespace
 
 std::string qualification_json(const Qualification& qualification) {
   Json document{{"format", store_format},
@@ -128,13 +94,13 @@ std::string qualification_json(const Qualification& qualification) {
                 {"command", qualification.command},
                 {"cases", 0},
                 {"seconds", qualification.seconds},
-                {"thresholds", thresholds_document(qualification.thresholds)},
+                {"thresholds", qualification.thresholds},
                 {"regressions", Json::array()},
                 {"findings", Json::array()},
-                {"comparisons", Json::array()}};
+                {"comparisons", qualification.comparisons}};
   for (const BuildComparison& comparison : qualification.comparisons) {
     document["cases"] = document["cases"].get<int64_t>() + comparison.shared_cases;
-    document["comparisons"].push_back(comparison_document(comparison));
+
     for (const Change& change : comparison.changes) {
       if (change.is_regression)
         document["regressions"].push_back(change_document(change, comparison));
@@ -160,13 +126,9 @@ Qualification read_qualification(const std::filesystem::path& folder) {
   try {
     const Json document = Json::parse(text);
     check_format(document.at("format"));
-    Qualification qualification{document.at("command"),
-                                document.at("seconds"),
-                                thresholds_from(document.at("thresholds")),
-                                {}};
-    qualification.not_reached = document.value("not_reached", Words{});
-    for (const Json& comparison : document.at("comparisons"))
-      qualification.comparisons.push_back(comparison_from(comparison));
+    Qualification qualification{document.at("command"), document.at("seconds"),
+                                document.at("thresholds"), document.at("comparisons"),
+                                document.value("not_reached", Words{})};
     if (qualification.comparisons.empty()) throw InputError("it is damaged: it compares nothing");
     return qualification;
   } catch (const InputError& error) {

@@ -1,8 +1,5 @@
 #include "reports/merge/merge.h"
 
-#include <set>
-
-#include "reference/core/files.h"
 #include "reports/store/behaviours.h"
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"

@@ -7,68 +7,48 @@
 #include "reports/store/documents.h"
 
 namespace dnnfuzz {
-namespace {
 
-const Words& state_names() {
+// As in documents.cpp, these must be in reach of argument-dependent lookup.
+static const Words& state_names() {
   static const Words names{"passed", "failed", "broken", "left out"};
   return names;
 }
 
-Json document_of(const Night& night) {
-  Json steps = Json::array();
-  for (const NightStep& step : night.steps) {
-    steps.push_back({{"name", step.name},
-                     {"state", name_of(step.state)},
-                     {"note", step.note},
-                     {"seconds", step.seconds}});
-  }
-  return {{"name", night.name},
-          {"verdict", night.verdict},
-          {"cause", night.cause},
-          {"tested", night.tested},
-          {"gpus", night.gpus},
-          {"cases", night.cases},
-          {"behaviours", night.behaviours},
-          {"failures", night.failures},
-          {"known", night.known},
-          {"timed_seconds", night.timed_seconds},
-          {"steps", steps}};
+static void list_keys(Keys& keys, NightStep& it) {
+  keys("name", it.name);
+  keys("state", it.state, state_names());
+  keys("note", it.note);
+  keys("seconds", it.seconds);
 }
 
-Night night_from(const Json& stored) {
-  Night night{stored.at("name"),         stored.at("verdict"),  stored.at("cause"),
-              stored.at("tested"),       stored.at("gpus"),     stored.at("cases"),
-              stored.at("behaviours"),   stored.at("failures"), stored.at("known"),
-              stored.at("timed_seconds")};
+static void list_keys(Keys& keys, Night& it) {
+  keys("name", it.name);
   // Pruning removes the folder of this name.
-  if (night.name.empty() || night.name.find_first_not_of("0123456789-") != std::string::npos)
-    throw InputError(excerpt(night.name) + " is not the name of a night");
-  for (const Json& step : stored.at("steps")) {
-    const size_t state = find_word("state", step.at("state").get<std::string>(), state_names());
-    night.steps.push_back({step.at("name"), static_cast<NightStep::State>(state), step.at("note"),
-                           step.at("seconds")});
-  }
-  return night;
+  if (keys.source() != nullptr &&
+      (it.name.empty() || it.name.find_first_not_of("0123456789-") != std::string::npos))
+    throw InputError(excerpt(it.name) + " is not the name of a night");
+  keys("verdict", it.verdict);
+  keys("cause", it.cause);
+  keys("tested", it.tested);
+  keys("gpus", it.gpus);
+  keys("cases", it.cases);
+  keys("behaviours", it.behaviours);
+  keys("failures", it.failures);
+  keys("known", it.known);
+  keys("timed_seconds", it.timed_seconds);
+  keys("steps", it.steps);
 }
 
-Nights nights_from(const Json& document) {
-  check_format(document.at("format"));
-  Nights all;
-  for (const Json& night : document.at("nights")) all.nights.push_back(night_from(night));
-  for (const Json& stored : document.at("findings")) {
-    all.sightings[stored.at("signature")] = {
-        stored.at("first_seen"),
-        stored.at("last_seen"),
-        stored.at("nights"),
-        stored.at("cases"),
-        stored.at("known_id"),
-        stored.value("device", int64_t{0}),
-        stored.value("failed_a_night", stored.at("known_id").get<std::string>().empty())};
-  }
-  return all;
+static void list_keys(Keys& keys, Sighting& it) {
+  keys("first_seen", it.first_night);
+  keys("last_seen", it.last_night);
+  keys("nights", it.nights);
+  keys("cases", it.lines);
+  keys("known_id", it.known_id);
+  keys.optional("device", it.device);
+  if (keys.source() != nullptr) it.has_failed_a_night = it.known_id.empty();
+  keys.optional("failed_a_night", it.has_failed_a_night);
 }
-
-}  // namespace
 
 const std::string& name_of(NightStep::State state) {
   return state_names().at(static_cast<size_t>(state));
@@ -97,7 +77,12 @@ Nights read_nights(const std::filesystem::path& file) {
   if (!std::filesystem::exists(file)) return {};
   const std::string text = read_user_file(file, int64_t{256} << 20);
   try {
-    return nights_from(Json::parse(text));
+    const Json document = Json::parse(text);
+    check_format(document.at("format"));
+    Nights all{document.at("nights"), {}};
+    for (const Json& stored : document.at("findings"))
+      stored.get_to(all.sightings[stored.at("signature")]);
+    return all;
   } catch (const InputError& error) {
     throw InputError(file.string() + ": " + error.what());
   } catch (const Json::exception& error) {
@@ -109,18 +94,9 @@ Nights read_nights(const std::filesystem::path& file) {
 }
 
 std::string nights_json(const Nights& nights) {
-  Json document{{"format", store_format}, {"nights", Json::array()}, {"findings", Json::array()}};
-  for (const Night& night : nights.nights) document["nights"].push_back(document_of(night));
-  for (const auto& [signature, sighting] : nights.sightings) {
-    document["findings"].push_back({{"signature", signature},
-                                    {"first_seen", sighting.first_night},
-                                    {"last_seen", sighting.last_night},
-                                    {"nights", sighting.nights},
-                                    {"cases", sighting.lines},
-                                    {"known_id", sighting.known_id},
-                                    {"device", sighting.device},
-                                    {"failed_a_night", sighting.has_failed_a_night}});
-  }
+  Json document{{"format", store_format}, {"nights", nights.nights}, {"findings", Json::array()}};
+  for (const auto& [signature, sighting] : nights.sightings)
+    document["findings"].emplace_back(Json{{"signature", signature}}).update(sighting);
   return json_text(document, 1) + "\n";
 }
 

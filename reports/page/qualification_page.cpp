@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <functional>
-
 #include "reports/compare/statistics.h"
 #include "reports/page/parts.h"
 #include "reports/render/text.h"

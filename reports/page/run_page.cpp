@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <functional>
-
 #include "reports/page/parts.h"
 #include "reports/render/text.h"
 
@@ -70,32 +68,23 @@ Section tested_section(const Run& run, const Coverage& coverage) {
                                         counted(run.tested(static_cast<Tier>(tier)), "case"),
                                         tier_names()[tier]));
   }
-  Words verdicts;
-  for (size_t verdict = 0; verdict < verdict_names().size(); ++verdict) {
-    if (const int64_t count = run.cases(static_cast<Verdict>(verdict)); count > 0)
-      verdicts.push_back(fmt::format("{} {}", count, verdict_names()[verdict]));
-  }
-  if (!verdicts.empty()) section.notes.push_back(join(verdicts, ", "));
+
+  if (run.cases() > 0) section.notes.push_back(verdicts_text(run));
   if (!coverage.engine_settings.empty())
     section.notes.push_back(settings_text(coverage.engine_settings));
+  if (const int64_t cases = coverage.cases_without_engines; cases > 0)
+    section.notes.push_back("an earlier release stored no engine results for " +
+                            counted(cases, "case"));
   if (!run.engines.empty()) section.notes.push_back(bounds_text(run));
   return section;
 }
 
-void add_reasons(const Run& run, Verdict verdict, Words& notes) {
-  for (const auto& [reason, count] : run.reasons(verdict))
-    notes.push_back(fmt::format("{} {}: {}", count, name_of(verdict), reason));
-}
-
 Section untested_section(const Run& run, const Coverage& coverage) {
-  Section section{
-      .title = "Not tested", .notes = run.facts.environment.left_out, .is_opening = true};
-  if (const std::string ops = ops_not_reached(coverage); !ops.empty()) section.notes.push_back(ops);
-  std::ranges::copy(run.facts.account.not_done_notes(), std::back_inserter(section.notes));
-  add_reasons(run, Verdict::skipped, section.notes);
-  add_reasons(run, Verdict::inconclusive, section.notes);
-  if (section.notes.empty()) section.notes = {"nothing was left out"};
-  return section;
+  Words notes = untested_notes(run);
+  if (const std::string ops = ops_not_reached(coverage); !ops.empty())
+    notes.insert(notes.begin() + std::ssize(run.facts.environment.left_out), ops);
+  if (notes.empty()) notes = {"nothing was left out"};
+  return {.title = "Not tested", .notes = notes, .is_opening = true};
 }
 
 Section bounds_section(const Run& run) {
@@ -140,16 +129,6 @@ void add_findings(const Run& run, const std::filesystem::path& folder, Page& pag
   page.sections.insert(page.sections.end(), {fresh, known, doubtful});
 }
 
-void add_unmet_issues(const Run& run, Page& page) {
-  Section stale{"Known issues that no longer match"};
-  Section unmet{"Known issues that were not met"};
-  for (const UnmetIssue& issue : run.facts.unmet_issues) {
-    (issue.is_stale ? stale : unmet).notes.push_back(issue.id + ": " + issue.detail);
-    page.tests.push_back({"known issues", issue.id, State::skipped, issue.detail});
-  }
-  page.sections.insert(page.sections.end(), {stale, unmet});
-}
-
 /// Findings are tests of their own, so an op's test stands for its other cases.
 void add_op_tests(const Run& run, Page& page) {
   std::map<std::string, int64_t> sound;
@@ -173,14 +152,17 @@ Page run_page(const Run& run, const Coverage& coverage, const std::filesystem::p
   Page page = opening_of(run);
   page.sections = {tested_section(run, coverage), untested_section(run, coverage)};
   add_findings(run, folder, page);
-  add_unmet_issues(run, page);
-  Section lenient{"Accepted though illegal (this fails no run)"};
-  add_reasons(run, Verdict::lenient, lenient.notes);
-  page.sections.insert(page.sections.end(), {{"Faults in dnnfuzz itself", run.harness_errors},
-                                             lenient,
-                                             bounds_section(run),
-                                             support_section(coverage),
-                                             reach_section(coverage)});
+  for (const UnmetIssue& issue : run.facts.unmet_issues)
+    page.tests.push_back({"known issues", issue.id, State::skipped, issue.detail});
+  page.sections.insert(
+      page.sections.end(),
+      {{"Known issues that no longer match", unmet_notes(run, true)},
+       {"Known issues that were not met", unmet_notes(run, false)},
+       {"Faults in dnnfuzz itself", run.harness_errors},
+       {"Accepted though illegal (this fails no run)", reason_notes(run, Verdict::lenient)},
+       bounds_section(run),
+       support_section(coverage),
+       reach_section(coverage)});
   std::erase_if(page.sections, std::mem_fn(&Section::is_empty));
   add_op_tests(run, page);
   return page;

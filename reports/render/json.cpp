@@ -10,12 +10,6 @@ void add(Json& number, int64_t amount) {
   number = (number.is_null() ? 0 : number.get<int64_t>()) + amount;
 }
 
-Json documents_of(const std::vector<Finding>& findings) {
-  Json list = Json::array();
-  for (const Finding& finding : findings) list.push_back(document_of(finding));
-  return list;
-}
-
 void add_tallies(const Run& run, Json& summary) {
   summary["ops"] = summary["reasons"] = summary["totals"] = Json::object();
   for (const Tally& tally : run.tallies) {
@@ -44,6 +38,7 @@ void add_coverage(const Coverage& coverage, Json& summary) {
                                           {"checked", each.checked},
                                           {"failed", each.failed}});
   }
+  summary["cases_without_engine_results"] = coverage.cases_without_engines;
   summary["support"] = Json::array();
   for (const auto& [name, row] : coverage.support) {
     for (const auto& [column, cell] : row.cells) {
@@ -62,7 +57,7 @@ void add_coverage(const Coverage& coverage, Json& summary) {
 
 std::string summary_json(const Run& run, const Coverage& coverage) {
   Json summary{{"format", store_format}, {"cases", run.cases()}};
-  summary.update(document_of(run.facts));
+  summary.update(run.facts);
   for (size_t verdict = 0; verdict < verdict_names().size(); ++verdict)
     summary["verdicts"][verdict_names()[verdict]] = run.cases(static_cast<Verdict>(verdict));
   for (size_t tier = 0; tier < tier_names().size(); ++tier)
@@ -81,8 +76,8 @@ std::string summary_json(const Run& run, const Coverage& coverage) {
   }
   add_tallies(run, summary);
   add_coverage(coverage, summary);
-  summary["findings"] = documents_of(run.findings);
-  summary["unconfirmed"] = documents_of(run.unconfirmed);
+  summary["findings"] = run.findings;
+  summary["unconfirmed"] = run.unconfirmed;
   return json_text(summary, 2) + "\n";
 }
 

@@ -21,40 +21,14 @@ std::string tested_text(const Run& run) {
     text += fmt::format("   {:<11}{}{}\n", tier_names()[tier],
                         counted(run.tested(static_cast<Tier>(tier)), "case"), extras[tier]);
   }
-  Words verdicts;
-  for (size_t verdict = 0; verdict < verdict_names().size(); ++verdict) {
-    if (const int64_t count = run.cases(static_cast<Verdict>(verdict)); count > 0)
-      verdicts.push_back(fmt::format("{} {}", count, verdict_names()[verdict]));
-  }
+
   if (!run.engines.empty()) text += fmt::format("   {:<11}{}\n", "bounds", bounds_text(run));
-  return text + fmt::format("   {:<11}{}\n", "verdicts", join(verdicts, ", "));
+  return text + fmt::format("   {:<11}{}\n", "verdicts", verdicts_text(run));
 }
 
-std::string reasons_text(const Run& run, Verdict verdict) {
-  std::string text;
-  for (const auto& [reason, count] : run.reasons(verdict))
-    text += fmt::format("   {} {}: {}\n", count, name_of(verdict), reason);
-  return text;
-}
-
-std::string untested_text(const Run& run) {
-  std::string text;
-  for (const std::string& left_out : run.facts.environment.left_out)
-    text += "   " + left_out + "\n";
-  for (const std::string& note : run.facts.account.not_done_notes())
-    text += "   " + one_line(note) + "\n";
-  return text + reasons_text(run, Verdict::skipped) + reasons_text(run, Verdict::inconclusive);
-}
-
-std::string section(std::string_view title, const std::string& body) {
-  return body.empty() ? "" : fmt::format("\n{}\n{}", title, body);
-}
-
-std::string unmet_text(const Run& run, bool is_stale) {
-  std::string text;
-  for (const UnmetIssue& issue : run.facts.unmet_issues) {
-    if (issue.is_stale == is_stale) text += "   " + one_line(issue.id + ": " + issue.detail) + "\n";
-  }
+std::string section(std::string_view title, const Words& notes) {
+  std::string text = notes.empty() ? "" : fmt::format("\n{}\n", title);
+  for (const std::string& note : notes) text += "   " + one_line(note) + "\n";
   return text;
 }
 
@@ -143,6 +117,38 @@ std::string bounds_text(const Run& run) {
                      worst.worst_ratio, worst.op, worst.api, worst.type, worst.engine);
 }
 
+std::string verdicts_text(const Run& run) {
+  Words verdicts;
+  for (size_t verdict = 0; verdict < verdict_names().size(); ++verdict) {
+    if (const int64_t count = run.cases(static_cast<Verdict>(verdict)); count > 0)
+      verdicts.push_back(fmt::format("{} {}", count, verdict_names()[verdict]));
+  }
+  return join(verdicts, ", ");
+}
+
+Words reason_notes(const Run& run, Verdict verdict) {
+  Words notes;
+  for (const auto& [reason, count] : run.reasons(verdict))
+    notes.push_back(fmt::format("{} {}: {}", count, name_of(verdict), reason));
+  return notes;
+}
+
+Words untested_notes(const Run& run) {
+  Words notes = run.facts.environment.left_out;
+  for (const Words& more : {run.facts.account.not_done_notes(), reason_notes(run, Verdict::skipped),
+                            reason_notes(run, Verdict::inconclusive)})
+    std::ranges::copy(more, std::back_inserter(notes));
+  return notes;
+}
+
+Words unmet_notes(const Run& run, bool is_stale) {
+  Words notes;
+  for (const UnmetIssue& issue : run.facts.unmet_issues) {
+    if (issue.is_stale == is_stale) notes.push_back(issue.id + ": " + issue.detail);
+  }
+  return notes;
+}
+
 std::string summary_text(const Run& run, const std::filesystem::path& folder) {
   const RunFacts& facts = run.facts;
   std::string text = fmt::format("{}: {} in {:.1f} s, seed {}\n   {}\n",
@@ -151,15 +157,13 @@ std::string summary_text(const Run& run, const std::filesystem::path& folder) {
   if (!facts.ending.is_complete())
     text += "   The run did not finish: " + one_line(facts.ending.text()) + "\n";
   text +=
-      "\n" + tested_text(run) + section("Not tested", untested_text(run)) +
-      section("Accepted though illegal (this fails no run)", reasons_text(run, Verdict::lenient));
-  std::string doubts;
-  for (const Finding& finding : run.unconfirmed) doubts += " - " + finding_text(finding, folder);
-  std::string errors;
-  for (const std::string& error : run.harness_errors) errors += "   " + one_line(error) + "\n";
-  text += section("Seen, but not confirmed", doubts) + section("Faults in dnnfuzz itself", errors);
-  text += section("Known issues that no longer match", unmet_text(run, true)) +
-          section("Known issues that were not met", unmet_text(run, false));
+      "\n" + tested_text(run) + section("Not tested", untested_notes(run)) +
+      section("Accepted though illegal (this fails no run)", reason_notes(run, Verdict::lenient));
+  if (!run.unconfirmed.empty()) text += "\nSeen, but not confirmed\n";
+  for (const Finding& finding : run.unconfirmed) text += " - " + finding_text(finding, folder);
+  text += section("Faults in dnnfuzz itself", run.harness_errors);
+  text += section("Known issues that no longer match", unmet_notes(run, true)) +
+          section("Known issues that were not met", unmet_notes(run, false));
   text += findings_text(run, folder);
   if (!facts.shortfall.empty()) text += "\nIncomplete: " + one_line(facts.shortfall) + "\n";
   return text + fmt::format("\nResults are in {}\n", folder.string());

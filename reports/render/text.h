@@ -19,6 +19,11 @@ std::string row(std::string_view label, const std::string& text);
 
 /// The finding's second case, with what that means; empty where it has none.
 std::string second_case_text(const Finding& finding);
+/// These are the same in the printed summary and on the page.
+std::string verdicts_text(const Run& run);
+Words reason_notes(const Run& run, Verdict verdict);
+Words untested_notes(const Run& run);
+Words unmet_notes(const Run& run, bool is_stale);
 /// How many checks of values were vacuous, and how near any came to its bound. Empty with none.
 std::string bounds_text(const Run& run);
 std::string summary_text(const Run& run, const std::filesystem::path& folder);

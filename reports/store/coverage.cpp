@@ -65,19 +65,22 @@ void note_support(const Result& result, Coverage& coverage) {
   cell.findings += standing == Standing::faulty ? 1 : 0;
 }
 
-std::vector<SettingReach> read_engine_settings(const Database& database) {
-  std::vector<SettingReach> settings;
-  if (!database.has_table("engine_results")) return settings;
+void read_engine_settings(const Database& database, Coverage& coverage) {
+  if (!database.has_table("engine_results")) return;
+  Statement lacking = database.prepare(
+      "SELECT count(*) FROM cases WHERE engines_planned > 0 AND id NOT IN (SELECT case_id FROM "
+      "case_engines)");
+  if (lacking.step()) coverage.cases_without_engines = lacking.integer(0);
   Statement rows = database.prepare(R"(
       SELECT op, api, engine, knobs, sum(cases * offered), sum(cases * (state IN ('planned', 'run', 'checked'))),
              sum(cases * (state IN ('run', 'checked'))), sum(cases * (state = 'checked')), sum(cases * (state = 'failed'))
       FROM (SELECT list, count(*) AS cases FROM case_engines GROUP BY list)
       JOIN engine_list_entries USING (list) JOIN engine_settings ON id = setting GROUP BY op, api, engine, knobs)");
   while (rows.step()) {
-    settings.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3), rows.integer(4),
-                        rows.integer(5), rows.integer(6), rows.integer(7), rows.integer(8)});
+    coverage.engine_settings.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3),
+                                        rows.integer(4), rows.integer(5), rows.integer(6),
+                                        rows.integer(7), rows.integer(8)});
   }
-  return settings;
 }
 
 }  // namespace
@@ -89,7 +92,7 @@ Coverage read_coverage(const std::filesystem::path& folder) {
     note_reach(*result, coverage.reach[op_in(result->line)]);
     note_support(*result, coverage);
   }
-  coverage.engine_settings = read_engine_settings(Database(folder / "run.db", false));
+  read_engine_settings(Database(folder / "run.db", false), coverage);
   return coverage;
 }
 

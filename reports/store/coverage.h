@@ -47,6 +47,7 @@ struct Coverage {
   std::map<NamePair, SupportRow> support;  ///< by op and API
   std::map<std::string, OpReach> reach;
   std::vector<SettingReach> engine_settings;
+  int64_t cases_without_engines = 0;  ///< planned by a release that stored no engine results
 };
 
 /// Its size does not grow with the number of cases.

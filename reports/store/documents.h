@@ -1,18 +1,13 @@
 // The JSON form of findings and of a run's facts: the same in run.db and in summary.json.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
+#include "reports/store/keys.h"
 #include "reports/store/run.h"
 
 namespace dnnfuzz {
 
-using Json = nlohmann::ordered_json;
-
-Json document_of(const Finding& finding);
-Json document_of(const RunFacts& facts);
-Finding finding_from(const Json& document);
-RunFacts facts_from(const Json& document);
+void list_keys(Keys& keys, Finding& it);
+void list_keys(Keys& keys, RunFacts& it);
 
 /// Throws InputError for a format that this release cannot read.
 void check_format(int64_t format);

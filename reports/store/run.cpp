@@ -58,12 +58,12 @@ Run read_database(const Database& database) {
   Run run;
   Statement facts = database.prepare("SELECT document FROM run");
   if (!facts.step()) throw InputError("it is damaged: it does not say what was tested");
-  run.facts = facts_from(Json::parse(facts.text(0)));
+  run.facts = Json::parse(facts.text(0)).get<RunFacts>();
   run.tallies = read_tallies(database);
   run.behaviours = count_behaviours(database);
   run.engines = read_engines(database);
   for (Statement rows = database.prepare("SELECT document FROM findings"); rows.step();) {
-    Finding finding = finding_from(Json::parse(rows.text(0)));
+    auto finding = Json::parse(rows.text(0)).get<Finding>();
     (finding.doubt.empty() ? run.findings : run.unconfirmed).push_back(std::move(finding));
   }
   std::ranges::sort(run.findings, ranks_before);

@@ -69,7 +69,7 @@ fs::path with_new_store(const fs::path& folder, const RunFacts& facts) {
     Database database(draft, true);
     database.execute(schema);
     database.execute(fmt::format("PRAGMA user_version = {}", store_format).c_str());
-    database.prepare(put_facts).with(json_text(document_of(facts))).step();
+    database.prepare(put_facts).with(json_text(facts)).step();
     database.execute("COMMIT");
   }
   fs::rename(draft, folder / "run.db");
@@ -119,7 +119,7 @@ void Store::write(const char* sql, const Values&... values) {
   }
 }
 
-void Store::put(const RunFacts& facts) { write(put_facts, json_text(document_of(facts))); }
+void Store::put(const RunFacts& facts) { write(put_facts, json_text(facts)); }
 
 int64_t Store::outcome_of(const Result& result) {
   const std::string op = result.line.substr(0, result.line.find(' '));
@@ -190,7 +190,7 @@ void Store::add(const EngineTally& tally) {
 
 void Store::put(const Finding& finding) {
   write("INSERT OR REPLACE INTO findings VALUES (?, ?)", finding.signature.text(),
-        json_text(document_of(finding)));
+        json_text(finding));
 }
 
 void Store::remove(const Finding& finding) {

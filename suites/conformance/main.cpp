@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "reference/core/errors.h"
 #include "reports/render/text.h"
 #include "suites/conformance/case_runner.h"
 #include "suites/harness/process/probe.h"

@@ -11,7 +11,6 @@
 #include "reference/ops/parse.h"
 #include "suites/cudnn/locate.h"
 #include "suites/harness/campaign/fuzzing.h"
-#include "suites/harness/triage/repro.h"
 #include "suites/harness/worker/serve.h"
 
 namespace dnnfuzz {

@@ -5,7 +5,6 @@
 
 #include <deque>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <sstream>
 
 #include "reference/core/op.h"

@@ -22,7 +22,7 @@ struct Buffer {
   void expect_no_stray_write() {
     Bytes before = original, after = download();
     for (auto& hide : hide_outputs) hide(before), hide(after);
-    expect(after == before, "a write outside the elements of an output");
+    expect(after == before, hide_outputs.empty() ? "a write to an input or its guards" : "a write outside the elements of an output");
   }
 };
 

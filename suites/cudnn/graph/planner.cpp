@@ -1,9 +1,7 @@
 #include "suites/cudnn/graph/planner.h"
 
-#include <numeric>
 #include <set>
 
-#include "reference/core/result.h"
 #include "suites/cudnn/graph/engine_choice.h"
 
 namespace dnnfuzz::cudnn {

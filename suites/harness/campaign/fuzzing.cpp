@@ -4,7 +4,6 @@
 #include "suites/harness/campaign/scheduler.h"
 #include "suites/harness/campaign/threads.h"
 #include "suites/harness/triage/investigate.h"
-#include "suites/harness/triage/repro.h"
 
 namespace dnnfuzz {
 namespace {

@@ -1,7 +1,6 @@
 #include "suites/harness/campaign/run_state.h"
 
 #include "reports/store/results.h"
-#include "suites/harness/process/worker_process.h"
 
 namespace dnnfuzz {
 namespace {

@@ -29,10 +29,11 @@ Result WorkerProcess::result_in_hand(const Job& job, size_t place, LostCase lost
   lost.call = CallName{activity.function.get(), activity.subject.get()}.text();
   lost.is_in_call = activity.is_in_call;
   lost.site = activity.site.get();
+  lost.pin = activity.pin.get();
   Result result = judge(subject, lost, environment_);
   result.index = job.indexes.empty() ? -1 : job.indexes.at(place);
   result.line = subject.line();
-  result.pin = activity.pin.get();
+
   result.step = std::ssize(trace_) - 1;
   return result;
 }

@@ -6,7 +6,6 @@
 
 #include "reference/core/op.h"
 #include "reference/core/ordinary.h"
-#include "suites/harness/execute/settings.h"
 
 namespace dnnfuzz {
 namespace {
@@ -353,6 +352,11 @@ Result judge(const Case& subject, const LostCase& lost, const Environment& envir
     judge_death(lost, result);
   }
   if (!is_finding(result.verdict) && !result.is_deferred()) result.signature = {};
+  result.pin = lost.pin;
+  // What the other engines did went with the worker.
+  if (const std::string_view mark = "engine=";
+      is_finding(result.verdict) && lost.pin.starts_with(mark))
+    result.engines = {{lost.pin.substr(mark.size()), false, EngineState::failed}};
   return result;
 }
 

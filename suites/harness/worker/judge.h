@@ -22,6 +22,7 @@ struct LostCase {
   std::string site{};    ///< as in a Result
   std::string output{};  ///< the last of what it printed
   double seconds = 0;    ///< that the call was given
+  std::string pin{};     ///< as in a Result
 };
 
 Result judge(const Case& subject, const LostCase& lost, const Environment& environment);

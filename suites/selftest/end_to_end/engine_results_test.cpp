@@ -60,6 +60,23 @@ TEST_F(EngineResults, AWrongEngineIsToldFromThoseThatWereChecked) {
                              testing::Contains(testing::EndsWith("checked"))));
 }
 
+TEST_F(EngineResults, AnEngineThatTakesItsWorkerDownIsStoredAsFailed) {
+  const Answer answer = shell(
+      "echo 'conv.fwd api=graph c=2 dilation=2' >cases\n"
+      "DNNFUZZ_STANDIN_FAULT=hang,0 CXX=false $DNNFUZZ run --cudnn $STANDIN --corpus cases "
+      "--timeout 1s --triage-time 1ms --out run");
+  EXPECT_NE(answer.code, 0);
+  EXPECT_THAT(rows_of(folder / "run"), testing::ElementsAre(testing::MatchesRegex("0 0 .*failed")));
+}
+
+TEST_F(EngineResults, CasesThatLackThemAreCounted) {
+  ASSERT_EQ(shell(two_cases + std::string("$DNNFUZZ run --gpu h100 --corpus cases --out run")).code,
+            0);
+  EXPECT_EQ(summary().at("cases_without_engine_results"), 0);
+  Database(folder / "run" / "run.db", true).execute("DELETE FROM case_engines WHERE case_id = 1");
+  EXPECT_THAT(shell("$DNNFUZZ report run").out, testing::HasSubstr("no engine results for 1 case"));
+}
+
 TEST_F(EngineResults, ACaseAtTheDescriptorTierTakesUnder200Bytes) {
   ASSERT_EQ(dnnfuzz("run --tier descriptor --seed 1 --cases 30000 --triage-time 1ms --fail-on "
                     "never --out run")

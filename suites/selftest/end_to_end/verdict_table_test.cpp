@@ -84,11 +84,11 @@ TEST_F(CutShort, NoCommandPasses) {
   const std::string start =
       "for n in $(seq 3000); do echo conv.fwd c=4 in=9x9 filter=3 pad=1 seed=$n heuristic=a "
       "compile=0; done >own.txt\n";
-  const std::string run = "$DNNFUZZ run --cudnn $STANDIN --corpus own.txt --seed 1 --time 300ms ";
+  const std::string run = "$DNNFUZZ run --cudnn $STANDIN --corpus own.txt --seed 1 --time 1500ms ";
   for (const std::string& command :
        Words{run + "--out run", "$DNNFUZZ diff run run",
              "$DNNFUZZ qualify --old $STANDIN --new $REGRESSED --timed-cases 0 --corpus own.txt "
-             "--time 600ms --out qualify",
+             "--time 3s --out qualify",
              fmt::format("for i in 0 1; do {} --shard $i/2 --out shard-$i; done; $DNNFUZZ merge "
                          "shard-? --out merged",
                          run)}) {

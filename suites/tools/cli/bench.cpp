@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reports/render/report.h"
 #include "reports/store/store.h"

@@ -7,7 +7,6 @@
 #include "reports/page/qualification_page.h"
 #include "reports/render/escape.h"
 #include "reports/render/formats.h"
-#include "suites/tools/cli/campaign_options.h"
 #include "suites/tools/cli/interrupt.h"
 #include "suites/tools/cli/option_table.h"
 #include "suites/tools/cli/verdict.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "reference/core/errors.h"
 #include "reports/render/report.h"
 #include "reports/render/text.h"
 #include "suites/harness/campaign/kept_cases.h"

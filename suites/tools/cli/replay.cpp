@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "reference/core/errors.h"
 #include "reports/render/json.h"
 #include "reports/render/text.h"
 #include "suites/harness/process/probe.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reports/render/formats.h"
 

@@ -10,7 +10,6 @@
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
 #include "reports/compare/pairing.h"
-#include "reports/render/text.h"
 #include "reports/store/documents.h"
 #include "reports/store/results.h"
 #include "reports/store/run.h"

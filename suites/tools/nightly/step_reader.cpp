@@ -8,7 +8,6 @@
 #include "reports/compare/comparison.h"
 #include "reports/compare/pairing.h"
 #include "reports/page/parts.h"
-#include "reports/page/run_page.h"
 #include "reports/render/text.h"
 #include "reports/store/documents.h"
 #include "reports/store/results.h"

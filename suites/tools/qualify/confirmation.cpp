@@ -8,8 +8,6 @@
 #include "reference/core/stopwatch.h"
 #include "reference/ops/parse.h"
 #include "suites/harness/triage/field_notes.h"
-#include "suites/harness/triage/investigate.h"
-#include "suites/harness/triage/repro.h"
 #include "suites/tools/qualify/change_repro.h"
 #include "suites/tools/qualify/new_fault.h"
 

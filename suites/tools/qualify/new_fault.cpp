@@ -5,7 +5,6 @@
 #include "reference/core/stopwatch.h"
 #include "reports/store/results.h"
 #include "suites/harness/triage/investigate.h"
-#include "suites/harness/triage/repro.h"
 #include "suites/harness/triage/write_up.h"
 
 namespace dnnfuzz {
