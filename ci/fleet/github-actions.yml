@@ -24,7 +24,7 @@ jobs:
           SHARD: ${{ matrix.index }}/${{ strategy.job-total }}
         run: >-
           dnnfuzz run --tier execute --time 1h --seed "$GITHUB_RUN_ID" --shard "$SHARD"
-          --fail-on never --out "$RUNNER_TEMP/shard"
+          --sizes practical --fail-on never --out "$RUNNER_TEMP/shard"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
@@ -42,7 +42,7 @@ jobs:
           pattern: shard-*
           path: ${{ runner.temp }}/shards
       - name: Merge
-        run: dnnfuzz merge "$RUNNER_TEMP"/shards/shard-* --out "$RUNNER_TEMP/merged"
+        run: dnnfuzz merge "$RUNNER_TEMP"/shards/shard-* --fail-on practical --out "$RUNNER_TEMP/merged"
       - name: Summarize
         if: always()
         run: dnnfuzz report "$RUNNER_TEMP/merged" --format markdown >>"$GITHUB_STEP_SUMMARY"

@@ -15,7 +15,7 @@ spec:
           # It takes the link away, so that one run cannot be merged as two nights.
           args:
             - >-
-              cd -P /results/unmerged && rm /results/unmerged && exec dnnfuzz merge shard-* --out merged;
+              cd -P /results/unmerged && rm /results/unmerged && exec dnnfuzz merge shard-* --fail-on practical --out merged;
               echo "No shard has run since the last merge." >&2; exit 3
           volumeMounts:
             - name: results

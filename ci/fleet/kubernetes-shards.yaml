@@ -36,7 +36,7 @@ spec:
           args:
             - >-
               mkdir -p "/results/$JOB" && ln -sfn "$JOB" /results/unmerged &&
-              exec dnnfuzz run --resume --tier=execute --time=1h --fail-on=never
+              exec dnnfuzz run --resume --tier=execute --time=1h --sizes=practical --fail-on=never
               --seed="$(echo "$JOB" | cksum | cut -d ' ' -f 1)" --shard="$INDEX/8" --out="/results/$JOB/shard-$INDEX"
           env:
             - name: JOB

@@ -13,7 +13,7 @@ constexpr int full_size = 100;
 }  // namespace
 
 const Words& scale_names() {
-  static const Words names{"tiny", "small", "network", "extreme"};
+  static const Words names{"tiny", "small", "network", "extreme", "model", "wide", "huge"};
   return names;
 }
 

@@ -13,7 +13,18 @@ class Random;
 
 namespace dnnfuzz {
 
-enum class Scale : uint8_t { tiny, small, network, extreme };
+enum class Scale : uint8_t {
+  tiny,
+  small,
+  network,
+  extreme,
+  model,  ///< the training and inference sizes of real models
+  wide,   ///< one size round 2^16, among modest ones
+  huge,   ///< a tensor round 2^31 elements or 2^32 bytes
+};
+
+/// Cases of these scales are drawn to fit the machine.
+constexpr bool is_fitted(Scale scale) { return scale >= Scale::model; }
 
 const Words& scale_names();
 

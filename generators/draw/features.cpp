@@ -19,6 +19,11 @@ Extents draw_gapped(Draw& draw, const Tensor& tensor, Scale scale, int64_t most)
   Extents outer = tensor.dims;
   for (int64_t& size : outer) {
     if (!draw.chance(50)) continue;
+    // A half or a third of a projection, as when queries, keys and values come from one product.
+    if (is_fitted(scale) && draw.chance(40)) {
+      size = saturating_multiply(size, draw.between(2, 3));
+      continue;
+    }
     const bool is_wild = scale == Scale::extreme && draw.chance(40);
     size = is_wild ? std::max(size, draw.boundary(most))
                    : saturating_add(size, draw.pick<int64_t>({1, 1, 2, 8}));
@@ -40,8 +45,12 @@ void draw_api_and_type(Draw& draw, Case& subject) {
   if (!subject.has("compute")) return;
   if (subject.word("type") == "f16" && draw.chance(25)) subject.set("compute", "f16");
   if (draw.chance(1)) subject.set("compute", draw.pick(subject.field("compute").words));
-  if (subject.is_legacy() && draw.chance(60))
-    subject.set("math", draw.pick({"tensor_op", "allow_conversion", "fma"}));
+  // Frameworks ask for tensor cores wherever the data has 16 bits.
+  const bool is_narrow = size_of(element_type(subject.word("type"))) == 2;
+  if (subject.is_legacy() && draw.chance(is_narrow ? 80 : 60))
+    subject.set("math", is_narrow && draw.chance(50)
+                            ? "tensor_op"
+                            : draw.pick({"tensor_op", "allow_conversion", "fma"}));
   if (!subject.is_legacy() && draw.chance(10)) subject.set("math", "fma");
 }
 

@@ -15,6 +15,7 @@ int64_t nearby(Draw& draw, int64_t value, int64_t most) {
 
 void mutate_field(Draw& draw, Case& subject) {
   const Field& field = draw.pick(subject.op().fields());
+  if (field.name == "knobs" || field.name == "datasets") return;  // they only multiply the cost
   Value value = subject.value(field.name);
   if (auto* number = std::get_if<int64_t>(&value)) {
     *number =

@@ -60,6 +60,7 @@ std::string Steering::draw(int64_t position) {
   if (parent == nullptr) return fresh.line();
   Case child = draw.chance(splice_percent) ? splice(draw, parent->subject, fresh)
                                            : mutate(draw, parent->subject);
+  if (!blind_.allows(child)) return fresh.line();
   // Compiling takes a hundred times as long as planning. Where kernels run, it is worth that.
   if (!has_executed_ && child.has("compile") && !child.is_legacy() &&
       !draw.chance(compiling_percent))

@@ -12,6 +12,7 @@ struct Recipe {
   std::string ops = "*";
   std::string sizes = "all";
   Words corpus{};  ///< these come first, and what follows is mutated from them
+  Machine machine = Machine::with_card(Machine::planner);
 };
 
 class CaseStream {
@@ -20,12 +21,20 @@ class CaseStream {
   explicit CaseStream(Recipe recipe);
 
   [[nodiscard]] Drawn at(int64_t index) const;
+  [[nodiscard]] bool allows(const Case& subject) const;
+
   /// Counts only the cases of the chosen ops.
   [[nodiscard]] int64_t corpus_size() const { return std::ssize(recipe_.corpus); }
   [[nodiscard]] const Words& corpus() const { return recipe_.corpus; }
 
  private:
+  [[nodiscard]] Case opening_at(Draw& draw, int64_t index) const;
+  [[nodiscard]] Case neighbour_of_corpus(Draw& draw) const;
+  [[nodiscard]] Drawn draw_case(Draw& draw, const Op& op, Scale scale) const;
+
   Recipe recipe_;
+  std::vector<const Op*> opening_ops_;  ///< none where the recipe names its scales
+  bool is_practical_ = false;
   std::map<int64_t, const Op*> ops_;  ///< keyed by the sum of the weights up to and including each
   std::vector<Scale> weighted_scales_;
 };

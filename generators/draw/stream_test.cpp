@@ -5,6 +5,10 @@
 
 #include <set>
 
+#include "generators/draw/fit.h"
+#include "generators/draw/opening.h"
+#include "reference/core/practical.h"
+#include "reference/core/size_classes.h"
 #include "reference/ops/attention.h"
 #include "reference/ops/conv.h"
 #include "reference/ops/parse.h"
@@ -16,14 +20,18 @@ namespace {
 constexpr int64_t two_to_31 = int64_t{1} << 31;
 
 void for_each_drawn(const std::string& ops, int64_t count,
-                    const std::function<void(const Drawn&)>& visit) {
-  const CaseStream stream({.seed = 7, .ops = ops});
+                    const std::function<void(const Drawn&)>& visit,
+                    Machine machine = Machine::with_card(Machine::planner)) {
+  const CaseStream stream({.seed = 7, .ops = ops, .machine = machine});
   for (int64_t index = 0; index < count; ++index) visit(stream.at(index));
 }
 
 /// A campaign draws the expensive ops too seldom for that to test them.
 void for_each_op(int64_t count, const std::function<void(const Drawn&)>& visit) {
-  for (const Op* op : all_ops()) for_each_drawn(op->name(), count, visit);
+  for (const Op* op : all_ops()) {
+    for_each_drawn(op->name(), count * 3 / 4, visit);
+    for_each_drawn(op->name(), count / 4, visit, Machine::with_card(Machine::gpu));
+  }
 }
 
 TEST(CaseStream, ACaseDependsOnTheSeedAndItsIndexAlone) {
@@ -164,7 +172,7 @@ TEST(CaseStream, EveryOpReachesEveryFieldAndEveryWord) {
     }
   });
   // The harness chooses an engine, and the rest have words or values that only some ops can use.
-  const Words exempt{"engine", "compute", "math", "type", "heuristic"};
+  const Words exempt{"datasets", "engine", "compute", "math", "type", "heuristic"};
   for (const Op* op : all_ops()) {
     for (const Field& field : op->fields()) {
       if (field.name.find('.') != std::string::npos || std::ranges::count(exempt, field.name) > 0)
@@ -200,6 +208,52 @@ TEST(CaseStream, ADearOpIsDrawnLessOftenButForItsShareOfTheTime) {
         static_cast<double>(generator_of(drawn.subject.op()).milliseconds);
   });
   EXPECT_NEAR(milliseconds[&find_op("matmul")] / milliseconds[&find_op("softmax.fwd")], 1, 0.25);
+}
+
+TEST(CaseStream, EachOpStartsSimplestAndThenCoversEveryPairOfSizeClasses) {
+  for (const Op* op : all_ops()) {
+    EXPECT_LT(footprint_of(CaseStream({.ops = op->name()}).at(0).subject), 256) << op->name();
+    std::set<std::string> pairs;
+    for_each_drawn(op->name(), opening_turns, [&](const Drawn& drawn) {
+      EXPECT_TRUE(expectation_of(drawn.subject).is_legal() &&
+                  is_practical(drawn.subject, usual_gpu_bytes))
+          << drawn.subject.line();
+      for (const std::string& pair : pair_names(*op, size_classes(drawn.subject)))
+        pairs.insert(pair);
+    });
+    EXPECT_EQ(std::ssize(pairs), possible_pairs(*op)) << op->name();
+  }
+}
+
+TEST(CaseStream, AnySizeCanBeZero) {
+  for (const Op* op : all_ops()) {
+    std::set<std::string> missing;
+    for (const SizeField& field : size_fields(*op)) missing.insert(field.name);
+    const CaseStream stream({.ops = op->name(), .sizes = "tiny"});
+    for (int64_t index = 0; index < 20'000 && !missing.empty(); ++index) {
+      const Case subject = stream.at(index).subject;
+      std::erase_if(missing, [&](const std::string& name) {
+        return std::ranges::count(split(value_text(subject.value(name)), 'x'), "0") > 0;
+      });
+    }
+    EXPECT_THAT(missing, testing::IsEmpty()) << op->name();
+  }
+}
+
+TEST(CaseStream, PracticalDrawsFitTheCardAndKeepToTheOffers) {
+  const Machine small_card = Machine::with_card(Machine::gpu, int64_t{15} << 30);
+  const CaseStream stream({.seed = 3, .sizes = "practical", .machine = small_card});
+  int64_t largest = 0;
+  int64_t with_datasets = 0;
+  for (int64_t index = 0; index < 4000; ++index) {
+    const Case subject = stream.at(index).subject;
+    ASSERT_TRUE(is_practical(subject, int64_t{15} << 30) && !goes_past_offers(subject))
+        << subject.line();
+    if (executes(subject, small_card)) largest = std::max(largest, footprint_of(subject));
+    with_datasets += subject.uses("datasets") ? 1 : 0;
+  }
+  EXPECT_GT(largest, int64_t{2} << 30);
+  EXPECT_GT(with_datasets, 400);
 }
 
 TEST(CaseStream, ACorpusComesFirstAndIsThenMutated) {

@@ -1,5 +1,6 @@
 #include "generators/ops/common.h"
 
+#include "generators/draw/model_sizes.h"
 #include "reference/core/op.h"
 
 namespace dnnfuzz {
@@ -10,12 +11,16 @@ Tensor pick_tensor(Draw& draw, const Case& subject) {
 }
 
 void empty_an_axis(Draw& draw, Case& subject) {
-  if (subject.has("dims")) {
-    set_one_axis(draw, subject, "dims", not_positive(draw, subject));
-  } else if (subject.has("in") && draw.chance(50)) {
-    set_one_axis(draw, subject, "in", not_positive(draw, subject));
+  Words fields;
+  for (const char* name : {"dims", "n", "c", "in", "heads", "kv_heads", "queries", "keys", "depth",
+                           "value_depth", "rows", "inner", "columns"}) {
+    if (subject.has(name)) fields.emplace_back(name);
+  }
+  const std::string field = draw.pick(fields);
+  if (subject.field(field).kind == FieldKind::integer) {
+    subject.set(field, not_positive(draw, subject));
   } else {
-    subject.set("n", not_positive(draw, subject));
+    set_one_axis(draw, subject, field, not_positive(draw, subject));
   }
 }
 
@@ -63,6 +68,7 @@ void undo_forbidden_overlap(Case& subject) {
 }
 
 int64_t draw_length(Draw& draw, Scale scale, size_t spatial_rank) {
+  if (scale == Scale::model) return draw_model_side(draw, spatial_rank);
   if (scale == Scale::tiny) return draw.between(1, 5);
   if (scale != Scale::network) return draw.between(1, spatial_rank >= 3 ? 6 : 18);
   return spatial_rank >= 3 ? draw.pick<int64_t>({4, 8, 16})
@@ -122,21 +128,24 @@ Drawn finish_case(Draw& draw, Case subject, Scale scale, const Violations& viola
 
 int64_t draw_width(Draw& draw, const Case& subject, Scale scale) {
   if (scale == Scale::extreme && draw.chance(35)) return draw.boundary(largest_parameter(subject));
+  if (scale == Scale::model) return draw_model_channels(draw);
   if (scale == Scale::tiny) return draw.pick<int64_t>({1, 2, 3, 4, 5, 8});
   if (scale == Scale::network) return draw.pick<int64_t>({3, 16, 24, 32, 64, 96, 128, 256});
   return draw.chance(50) ? draw.boundary(33) : 8 * draw.between(1, 4);
 }
 
 Extents draw_image_dims(Draw& draw, const Case& subject, Scale scale, size_t spatial_rank) {
-  const Scale base =
-      scale == Scale::extreme ? draw.pick({Scale::tiny, Scale::tiny, Scale::network}) : scale;
+  const Scale base = scale == Scale::extreme ? draw.pick({Scale::tiny, Scale::tiny, Scale::network})
+                                             : draw_base_scale(draw, scale);
   Extents dims{base == Scale::tiny ? draw.between(1, 3) : draw.pick<int64_t>({1, 2, 2, 3, 4, 5, 8}),
                draw_width(draw, subject, base)};
-  const bool is_square = draw.chance(base == Scale::network ? 85 : 30);
+  if (base == Scale::model) dims.front() = draw_batch(draw);
+  const bool is_square = draw.chance(base >= Scale::network ? 85 : 30);
   while (dims.size() < spatial_rank + 2)
     dims.push_back(is_square && dims.size() > 2 ? dims.back()
                                                 : draw_length(draw, base, spatial_rank));
   if (scale == Scale::extreme) push_to_edges(draw, subject, dims);
+  stretch(draw, scale, dims, element_type(subject.word("type")));
   return dims;
 }
 

@@ -1,6 +1,7 @@
 #include "generators/ops/conv_sizes.h"
 
 #include "generators/draw/features.h"
+#include "generators/draw/model_sizes.h"
 #include "reference/ops/conv.h"
 
 namespace dnnfuzz {
@@ -83,6 +84,85 @@ Sizes draw_ordinary(Draw& draw, Scale scale, size_t rank) {
     }
   }
   return sizes;
+}
+
+enum class Window : uint8_t { usual, patch, long_filter };
+
+Axis draw_model_axis(Draw& draw, size_t rank, Window window) {
+  Axis axis{.in = draw_model_side(draw, rank),
+            .filter = draw.pick<int64_t>({1, 1, 1, 3, 3, 3, 3, 5, 7})};
+  if (window == Window::patch) {
+    axis.stride = axis.filter = draw.pick<int64_t>({2, 2, 4, 8, 14, 16, 32});
+    if (draw.chance(30)) axis.filter *= 2;
+    return axis;
+  }
+  if (draw.chance(window == Window::usual ? 42 : 25)) axis.stride = 2;
+  if (window == Window::long_filter) {
+    axis.filter = draw_model_size(draw, 4,
+                                  rank == 1 ? draw.pick<int64_t>({6, 10, 14, 14})
+                                            : draw.pick<int64_t>({5, rank == 2 ? 9 : 5}));
+    // A filter bank hops by a part of its window.
+    if (draw.chance(rank == 1 ? 55 : 35))
+      axis.stride = std::max<int64_t>(1, axis.filter >> draw.between(1, 3));
+  } else if (draw.feature(70)) {
+    axis.dilation = draw_model_size(draw, 1, rank == 1 ? 10 : 4);
+  }
+  axis.pad = draw.chance(75) ? axis.dilated() / 2 : 0;
+  return axis;
+}
+
+/// Dense layers, stems and heads with few channels on one side or both, depthwise and grouped ones.
+void draw_model_channels(Draw& draw, Sizes& sizes, Window window) {
+  const auto few = [&] { return draw.pick<int64_t>({1, 1, 2, 3, 3, 4}); };
+  const int64_t odds_of_few = window == Window::usual ? 15 : 55;
+  sizes.c = draw.chance(odds_of_few) ? few() : draw_model_channels(draw);
+  sizes.k = draw.chance(odds_of_few) ? few() : draw_model_channels(draw);
+  if (draw.chance(20)) sizes.k = sizes.c;
+  if (draw.chance(18)) {
+    sizes.groups = draw_model_channels(draw);
+    sizes.c = 1;
+    sizes.k = draw.pick<int64_t>({1, 1, 1, 2});
+  } else if (draw.chance(15)) {
+    sizes.groups = draw_model_size(draw, 1, 6);
+    sizes.c = divide_up(sizes.c, sizes.groups);
+    sizes.k = divide_up(sizes.k, sizes.groups);
+  }
+}
+
+Sizes draw_model(Draw& draw, size_t rank) {
+  using enum Window;
+  const Window window =
+      draw.chance(rank == 1 ? 55 : 78) ? usual : draw.pick({patch, long_filter, long_filter});
+  Sizes sizes{.n = draw_batch(draw), .axes = {}};
+  draw_model_channels(draw, sizes, window);
+  sizes.axes.assign(rank, draw_model_axis(draw, rank, window));
+  for (Axis& axis : sizes.axes) {
+    // Time has a window of its own more often than the sides of an image differ.
+    if (draw.chance(rank == 3 && &axis == sizes.axes.data() ? 50 : 6))
+      axis = draw_model_axis(draw, rank, usual);
+    if (draw.chance(20)) axis.in = draw_model_side(draw, rank);
+  }
+  return sizes;
+}
+
+/// The input, or else a filter with so many channels that the maps must be small.
+void stretch_a_tensor(Draw& draw, Sizes& sizes, Scale scale, ElementType type) {
+  if (scale == Scale::huge && draw.chance(25)) {
+    int64_t taps = 1;
+    for (Axis& axis : sizes.axes) {
+      axis = {.in = std::min<int64_t>(axis.filter, 3), .filter = std::min<int64_t>(axis.filter, 3)};
+      taps *= axis.filter;
+    }
+    sizes = {draw.between(1, 4), 1, draw_model_size(draw, 15, 16), draw_model_size(draw, 15, 16),
+             sizes.axes};
+    return stretch(draw, scale, {&sizes.c, &sizes.k}, type, taps);
+  }
+  std::vector<int64_t*> factors{&sizes.n};
+  for (Axis& axis : sizes.axes) factors.push_back(&axis.in);
+  // Models reach gigabytes by their batches and images, and none has a million channels.
+  if (scale == Scale::wide)
+    factors.insert(factors.end(), {sizes.groups > 1 ? &sizes.groups : &sizes.c, &sizes.k});
+  stretch(draw, scale, factors, type, sizes.groups * sizes.c);
 }
 
 void push_axes_to_edges(Draw& draw, Sizes& sizes, int64_t Axis::* field, int64_t most) {
@@ -176,14 +256,19 @@ void push_product_to_edge(Draw& draw, Case& subject) {
 void draw_conv_sizes(Draw& draw, Case& subject, Scale scale) {
   const bool is_extreme = scale == Scale::extreme;
   const size_t rank =
-      is_extreme && draw.chance(2) ? 4 : draw.pick<size_t>({1, 2, 2, 2, 2, 2, 3, 3});
+      is_extreme && draw.chance(2) ? 4 : draw.pick<size_t>({1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3});
   // A few numbers pass even a parameter's own width, to show that such cases are told apart.
   const int64_t most = is_extreme && draw.chance(2) ? largest_int64 : largest_parameter(subject);
   // An edge value is tried among ones, among small sizes and in a real layer: each hides other
   // faults.
-  const Scale base = is_extreme ? draw.pick({Scale::extreme, Scale::tiny, Scale::network}) : scale;
-  Sizes sizes = base == Scale::extreme ? Sizes{.axes = std::vector<Axis>(rank)}
-                                       : draw_ordinary(draw, base, rank);
+  const Scale base = is_extreme ? draw.pick({Scale::extreme, Scale::tiny, Scale::network})
+                                : draw_base_scale(draw, scale);
+  Sizes sizes{.axes = std::vector<Axis>(rank)};
+  if (base != Scale::extreme)
+    sizes = base == Scale::model ? draw_model(draw, rank) : draw_ordinary(draw, base, rank);
+  const ElementType type = element_type(subject.word("type"));
+  const bool stretches_y = scale == Scale::huge && draw.chance(30);
+  if (!stretches_y) stretch_a_tensor(draw, sizes, scale, type);
   if (is_extreme) push_to_edges(draw, sizes, most);
   if (is_extreme && draw.chance(35))
     push_window_product_to_edge(draw, sizes.axes[draw.place_in(rank)], most);
@@ -197,6 +282,9 @@ void draw_conv_sizes(Draw& draw, Case& subject, Scale scale) {
   }
   store(sizes, subject);
   if (is_extreme && draw.chance(20)) push_product_to_edge(draw, subject);
+  if (!stretches_y) return;
+  const int64_t sample = product(Conv(subject.set("n", int64_t{1})).dims(conv_y));
+  subject.set("n", draw_huge_elements(draw, type) / sample + draw.between(1, 2));
 }
 
 }  // namespace dnnfuzz

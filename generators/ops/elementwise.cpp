@@ -8,7 +8,8 @@ namespace {
 void draw_dims(Draw& draw, Case& subject, Scale scale) {
   const size_t spatial_rank =
       draw.chance(4) ? draw.pick<size_t>({0, 1, 4, 6}) : draw.pick<size_t>({2, 2, 2, 3});
-  const Scale sizes = spatial_rank > 3 && scale != Scale::extreme ? Scale::tiny : scale;
+  const Scale sizes =
+      spatial_rank > 3 && scale != Scale::extreme && scale != Scale::huge ? Scale::tiny : scale;
   subject.set("dims", draw_image_dims(draw, subject, sizes, spatial_rank));
   // Fusion engines take images with the channels innermost, and matrices in row-major order.
   if (subject.is_legacy() || draw.chance(10)) return;

@@ -1,4 +1,5 @@
 // Ops over a batch of images that keep its shape: the norms, softmax, activations and LRN.
+#include "generators/draw/model_sizes.h"
 #include "generators/ops/common.h"
 #include "reference/core/op.h"
 
@@ -40,7 +41,13 @@ Drawn draw_layer_norm(Draw& draw, const Op& op, Scale scale) {
   Case subject = begin_case(draw, op);
   draw_image(draw, subject, scale);
   // Transformers normalize many tokens, each over its width alone.
-  if (scale != Scale::extreme && draw.chance(60)) {
+  if (is_fitted(scale) && draw.chance(75)) {
+    int64_t tokens = draw_model_size(draw, 0, scale == Scale::wide ? 4 : 17);
+    int64_t width = scale == Scale::wide ? draw_width(draw, subject, Scale::network)
+                                         : draw_model_size(draw, 8, 14);
+    stretch(draw, scale, {&tokens, &width}, element_type(subject.word("type")));
+    subject.set("n", tokens).set("c", width).reset("in");
+  } else if (scale < Scale::extreme && draw.chance(60)) {
     subject.set("n", draw_width(draw, subject, scale)).reset("in");
     if (scale == Scale::network) subject.set("c", draw.pick<int64_t>({384, 768, 1000, 1024, 4096}));
   }
@@ -53,7 +60,9 @@ Drawn draw_softmax(Draw& draw, const Op& op, Scale scale) {
   Case subject = begin_case(draw, op);
   draw_image(draw, subject, scale);
   // Kernels change with the length of a row, which for a classifier or a vocabulary is long.
-  if (scale != Scale::tiny && scale != Scale::extreme && draw.chance(30))
+  if (scale == Scale::model && draw.chance(50))
+    subject.set("c", draw_model_size(draw, 7, 18)).reset("in").normalize();
+  if ((scale == Scale::small || scale == Scale::network) && draw.chance(30))
     subject.set("c", draw.boundary(scale == Scale::small ? 1025 : 65537)).reset("in").normalize();
   draw_word(draw, subject, "algorithm");
   draw_word(draw, subject, "mode");

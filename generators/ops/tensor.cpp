@@ -1,4 +1,5 @@
 #include "generators/draw/features.h"
+#include "generators/draw/model_sizes.h"
 #include "generators/ops/table.h"
 #include "reference/core/op.h"
 
@@ -10,7 +11,8 @@ Extents draw_dims(Draw& draw, const Case& subject, Scale scale) {
   const int64_t most = largest_parameter(subject);
   for (int64_t& size : dims) {
     const bool is_wild = scale == Scale::extreme && draw.chance(35);
-    size = is_wild ? draw.boundary(most) : draw.between(1, scale == Scale::network ? 64 : 5);
+    size = is_wild ? draw.boundary(most)
+                   : draw.between(1, scale == Scale::network || scale == Scale::model ? 64 : 5);
   }
   if (scale == Scale::extreme && draw.chance(40)) {
     int64_t& size = dims[draw.place_in(dims.size())];
@@ -18,6 +20,7 @@ Extents draw_dims(Draw& draw, const Case& subject, Scale scale) {
     size = std::min(most,
                     draw_factor_to_edge(draw, product(dims), element_type(subject.word("type"))));
   }
+  stretch(draw, scale, dims, element_type(subject.word("type")));
   return dims;
 }
 

@@ -31,7 +31,9 @@ double transform_error(const Arithmetic& arithmetic, const Data& data, const Num
   const double root = std::sqrt(static_cast<double>(arithmetic.terms));
   const double step =
       narrowest(numerics.operand, arithmetic.storage).step() + root * numerics.accumulator.step();
-  return std::min(growth(numerics.transform) * step, largest_transform_share) * root *
+  // Terms of one sign do not cancel, and the error goes with the size of their sum.
+  const double size = data.has_one_sign ? std::max(root, root * root / 4) : root;
+  return std::min(growth(numerics.transform) * step, largest_transform_share) * size *
          data.largest_term;
 }
 

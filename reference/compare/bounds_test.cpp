@@ -234,12 +234,18 @@ TEST(ErrorModel, AnHonestFftPassesAndADroppedTermFails) {
 TEST(Samples, IncludeCornersAndBothSidesOfEachCrossing) {
   const int64_t edge = int64_t{1} << 31;
   const Extents dims{3, edge};
-  EXPECT_THAT(choose_samples({.name = "", .dims = dims, .strides = packed_strides(dims)}, 10),
+  EXPECT_THAT(choose_samples({.name = "", .dims = dims, .strides = packed_strides(dims)}, 10, 0),
               testing::IsSupersetOf(Extents{0, edge / 4 - 1, edge / 4, edge / 2, edge - 1, edge,
                                             2 * edge - 1, 2 * edge, 3 * edge - 1}));
   // Transposed, the element at address 2^31 has another index.
-  EXPECT_THAT(choose_samples({.name = "", .dims = dims, .strides = {1, 3}}, 0),
+  EXPECT_THAT(choose_samples({.name = "", .dims = dims, .strides = {1, 3}}, 0, 0),
               testing::Contains(edge % 3 * edge + edge / 3));
+}
+
+TEST(Samples, DependOnTheSeed) {
+  const Tensor tensor{.name = "", .dims = {1 << 20}, .strides = {1}};
+  EXPECT_EQ(choose_samples(tensor, 10, 1), choose_samples(tensor, 10, 1));
+  EXPECT_NE(choose_samples(tensor, 10, 1), choose_samples(tensor, 10, 2));
 }
 
 }  // namespace

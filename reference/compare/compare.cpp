@@ -55,7 +55,7 @@ Comparison compare(const ExpectedOutput& expected, const Dense& actual) {
   return result;
 }
 
-Extents choose_samples(const Tensor& tensor, int64_t scattered) {
+Extents choose_samples(const Tensor& tensor, int64_t scattered, int64_t seed) {
   std::set<int64_t> samples;
   add_corners(tensor, samples);
   for (const int exponent : {24, 31, 32}) {
@@ -63,7 +63,8 @@ Extents choose_samples(const Tensor& tensor, int64_t scattered) {
     add_crossing(tensor, (int64_t{1} << exponent) / size_of(tensor.type), samples);
   }
   for (int64_t draw = 0; draw < scattered; ++draw) {
-    samples.insert(static_cast<int64_t>(scramble(to_size(draw)) % to_size(tensor.elements())));
+    samples.insert(static_cast<int64_t>(scramble(scramble(to_size(seed)) + to_size(draw)) %
+                                        to_size(tensor.elements())));
   }
   return {samples.begin(), samples.end()};
 }

@@ -34,6 +34,6 @@ Comparison compare(const ExpectedOutput& expected, const Dense& actual);
 
 /// Elements worth checking in a tensor too large to check whole: the corners, the neighbours of
 /// each address and index where 24-, 31- or 32-bit arithmetic runs out, and a scatter of others.
-Extents choose_samples(const Tensor& tensor, int64_t scattered);
+Extents choose_samples(const Tensor& tensor, int64_t scattered, int64_t seed);
 
 }  // namespace dnnfuzz

@@ -8,6 +8,8 @@ namespace dnnfuzz {
 namespace {
 
 constexpr int64_t derived_element_limit = int64_t{8} << 20;
+/// The mean of `shifted` data. With more, bf16 could not tell the drawn values apart.
+constexpr double large_mean = 16;
 
 bool is_prime(int64_t number) {
   for (int64_t divisor = 2; divisor * divisor <= number; ++divisor) {
@@ -32,7 +34,7 @@ class Noise {
  public:
   explicit Noise(uint64_t state) : state_(state) {}
   uint64_t below(uint64_t bound) { return next() % bound; }
-  double fraction() { return std::ldexp(static_cast<double>(next() >> 11U), -53); }
+  double fraction() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
   double sign() { return below(2) == 0 ? 1 : -1; }
 
  private:
@@ -89,33 +91,51 @@ bool needs_values(const Case& subject, const Tensor& tensor) {
   return tensor.prior == Prior::always || (tensor.prior == Prior::by_beta && subject.beta() != 0);
 }
 
-/// These inputs do not repeat, so they are held whole. Where that takes too long, constants stand
-/// in for them, with which an engine must still keep to its memory.
+/// As much of the forward pass as tells all of it. The first input repeats, and so, after as many
+/// units as it has values, do the results.
+std::optional<ForwardPass> affordable_pass(const Formula& formula, const Tensors& tensors,
+                                           const Data& data, double work_limit) {
+  const auto is_affordable = [&](int64_t units, int64_t of, double work) {
+    return work <= work_limit && std::ranges::all_of(tensors, [&](const Tensor& tensor) {
+             return tensor.domain != Domain::derived ||
+                    tensor.elements() / of * units <= derived_element_limit;
+           });
+  };
+  if (is_affordable(1, 1, formula.work()))
+    return ForwardPass{1, 0, [formula](const FormulaIo& io, int64_t) { formula.evaluate_all(io); }};
+  std::optional<ForwardPass> pass = formula.forward;
+  if (!pass || !tensors.front().is_nested()) return std::nullopt;
+  pass->period = std::min(pass->units, std::ssize(data.contents.front().values));
+  return is_affordable(pass->period, pass->units,
+                       static_cast<double>(pass->period) * pass->unit_work)
+             ? pass
+             : std::nullopt;
+}
+
+/// Where the forward pass takes too long, constants stand in for its results, with which an engine
+/// must still keep to its memory.
 void derive_inputs(const Case& subject, const Tensors& tensors, double work_limit, Data& data) {
-  std::vector<size_t> derived;
+  if (std::ranges::count(tensors, Domain::derived, &Tensor::domain) == 0) return;
+  const std::optional<ForwardPass> pass =
+      affordable_pass(*subject.op().oracle()->formula(subject), tensors, data, work_limit);
+  data.lacks_forward_pass = !pass;
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
     if (tensor.domain != Domain::derived) continue;
     if (!tensor.is_nested()) throw Skipped{"a result of the forward pass cannot overlap itself"};
-    derived.push_back(place);
-    data.lacks_forward_pass = data.lacks_forward_pass ||
-                              tensor.elements() > derived_element_limit ||
-                              subject.op().oracle()->work(subject) > work_limit;
+    data.contents[place].values.assign(
+        pass ? to_size(tensor.elements() / pass->units * pass->period) : 1,
+        is_integer(tensor.type) ? 0 : 1);
   }
-  for (const size_t place : derived) {
-    const Tensor& tensor = tensors[place];
-    data.contents[place].values.assign(data.lacks_forward_pass ? 1 : to_size(tensor.elements()),
-                                       is_integer(tensor.type) ? 0 : 1);
-  }
-  if (derived.empty() || data.lacks_forward_pass) return;
+  if (!pass) return;
   const ElementReader read = make_reader(tensors, data);
   const Rounding rounding = Rounding::in_f64();
-  FormulaIo io(
+  const FormulaIo io(
       subject, tensors, read, rounding, [&](size_t place, int64_t index, const Bounded& number) {
         if (tensors[place].domain == Domain::derived)
           data.contents[place].values[to_size(index)] = round_to(tensors[place].type, number.value);
       });
-  subject.op().oracle()->formula(subject)->evaluate_all(io);
+  for (int64_t unit = 0; unit < pass->period; ++unit) pass->evaluate(io, unit);
 }
 
 /// In a case that has shrunk to two elements, equal ones would hide a read of the wrong one.
@@ -184,6 +204,8 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   Data data;
   data.is_integral = subject.word("data") == "exact";
   data.is_special = subject.word("data") == "special";
+  data.has_one_sign = subject.word("data") == "positive";
+  const bool is_shifted = subject.word("data") == "shifted";
   const bool is_real = !data.is_integral && !data.is_special;
   Thinning thinning = thinning_of(subject, tensors);
   if (data.is_special) thinning.largest = 1;  // the largest finite value must survive its product
@@ -199,6 +221,10 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
       value = is_real ? draw_real(noise, tensor) : draw_integer(noise, thinning);
     tell_neighbours_apart(values);
     if (values.front() == 0) values.front() = 1;  // thinning must not leave a tensor all zeros
+    for (double& value : values) {
+      if (data.has_one_sign) value = std::abs(value);
+      if (is_shifted && place == subject.op().oracle()->special_input(subject)) value += large_mean;
+    }
     fit_to_domain(tensor, values);
   }
   if (data.is_special) add_special_values(subject, tensors, data, Noise(seed));

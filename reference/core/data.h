@@ -24,6 +24,7 @@ struct Data {
   std::vector<Contents> contents;  ///< indexed like the tensors
   bool is_integral = false;
   bool is_special = false;
+  bool has_one_sign = false;
   bool is_finite = true;
   bool lacks_forward_pass = false;  ///< it was too large, so no result can be checked
   double largest_input = 0;

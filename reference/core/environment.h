@@ -19,6 +19,9 @@ inline const std::string& name_of(TargetKind target) {
   return target_names().at(static_cast<size_t>(target));
 }
 
+/// An 80 GB card's, for a run that has no GPU and no profile.
+inline constexpr int64_t usual_gpu_bytes = int64_t{79} << 30;
+
 struct Environment {
   TargetKind target = TargetKind::cudnn;
   std::string title;    ///< "cuDNN 9.19.0", "oneDNN 2.6.3" or "stand-in"
@@ -33,6 +36,10 @@ struct Environment {
   std::vector<std::string> link_libraries;  ///< what a repro links with
   std::vector<std::string> devices;         ///< the name of each GPU that the driver lists
   std::string device_id;                    ///< the live one's UUID, the same in every process
+  int64_t gpu_bytes = usual_gpu_bytes;
+  int64_t free_bytes = usual_gpu_bytes;  ///< of those, when the worker started
+  bool admits_several = true;            ///< processes, which an exclusive compute mode does not
+  std::string why_no_kernels;            ///< why large tensors cross to the host to be checked
 };
 
 }  // namespace dnnfuzz

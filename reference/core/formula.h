@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "reference/core/bounded.h"
 #include "reference/core/case.h"
@@ -32,6 +33,7 @@ class FormulaIo {
 
   /// An input, or what an output held before.
   [[nodiscard]] Bounded at(size_t tensor, int64_t index) const;
+  [[nodiscard]] double value_at(size_t tensor, int64_t index) const { return read_(tensor, index); }
   /// An input as a matrix product takes it, perhaps as TF32.
   [[nodiscard]] Bounded operand(size_t tensor, int64_t index) const {
     return at(tensor, index).through(rounding_.operand);
@@ -62,6 +64,15 @@ class FormulaIo {
   double beta_;
 };
 
+/// The forward pass behind a gradient's derived inputs, in units such as rows. Each unit gives an
+/// equal stretch of every derived input, from a place in the first input that moves in equal steps.
+struct ForwardPass {
+  int64_t units = 1;
+  double unit_work = 1;
+  std::function<void(const FormulaIo&, int64_t unit)> evaluate;
+  int64_t period = 1;  ///< the units after which the results repeat
+};
+
 /// Output elements come in groups that are computed together, such as the rows of a softmax.
 /// A tensor too large to check whole is checked by a few groups.
 struct Formula {
@@ -70,7 +81,13 @@ struct Formula {
   std::function<int64_t(size_t output, int64_t index)> group_of;
   std::function<void(const FormulaIo&, int64_t group)> evaluate;
 
-  [[nodiscard]] double work() const { return static_cast<double>(groups) * group_work; }
+  std::optional<ForwardPass> forward{};
+  double total_work =
+      0;  ///< where the groups are not alike, and `group_work` is that of the largest
+
+  [[nodiscard]] double work() const {
+    return total_work > 0 ? total_work : static_cast<double>(groups) * group_work;
+  }
   void evaluate_all(const FormulaIo& io) const {
     for (int64_t group = 0; group < groups; ++group) evaluate(io, group);
   }

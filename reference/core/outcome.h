@@ -92,6 +92,11 @@ struct Outcome {
   bool is_disputed = false;    ///< the two references disagree, so the values were not judged
   bool awaits_launch = false;  ///< the library sees the whole case only in a call not yet made
   Reason why_no_reference;     ///< with a reason, only memory and repeatability were checked
+
+  [[nodiscard]] bool has_faulty_engine() const {
+    return std::ranges::any_of(
+        engines, [](const EngineOutcome& engine) { return engine.defect.has_value(); });
+  }
 };
 
 /// An engine without its knobs or variant: the unit that faults are bucketed by.

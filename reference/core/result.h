@@ -39,6 +39,10 @@ struct EngineResult {
   EngineState state = EngineState::declined;
 };
 
+/// Whether a user could meet a fault. `likely` is for a practical case that also tries engines that
+/// no heuristic offers.
+enum class Practicality : uint8_t { certain, likely, none };
+
 /// What the signature of a call that takes the host's memory says.
 inline constexpr const char* host_memory_fault = "host memory";
 /// What a worker may take of it, beside four times its tensors.
@@ -73,6 +77,8 @@ struct Result {
   Words behaviours;  ///< what the library did here that this worker had not seen it do before
   std::vector<EngineResult> engines;  ///< in the library's order
   Words operations;  ///< of its graph: cuDNN's name for each, or for its mode if it is pointwise
+
+  Practicality practicality = Practicality::certain;  ///< of a finding, once it is in a bucket
 
   /// Stopped at the soft timeout, so as not to hold up a campaign.
   [[nodiscard]] bool is_deferred() const { return reason == Reason::deferred; }

@@ -6,6 +6,7 @@
 #include "reference/core/calls.h"
 #include "reference/core/contract.h"
 #include "reference/core/environment.h"
+#include "reference/core/kernel_task.h"
 #include "reference/core/outcome.h"
 #include "reference/core/tensor.h"
 
@@ -24,6 +25,8 @@ class Allocation {
   int64_t variable = -1;
 };
 
+enum class Kernel : uint8_t { fill, inspect, sample };
+
 /// Its copies, fills and launches keep their order, as on one stream.
 class Device {
  public:
@@ -38,6 +41,15 @@ class Device {
   /// error.
   virtual double timed(const std::function<void()>& work) = 0;
   [[nodiscard]] virtual int64_t free_bytes() = 0;
+
+  /// Makes the kernels of kernels.cu ready. Gives the reason if they cannot be had.
+  virtual std::string load_kernels() { return "it computes in the host's memory"; }
+  /// Puts `given` and `answer` on the device, tells the kernel where, and reads `answer` back.
+  virtual void run_kernel(Kernel /*kernel*/, KernelTask /*task*/,
+                          std::span<const std::byte> /*given*/, std::span<Bits> /*answer*/) {}
+
+  /// Once the kernels have been tried: why they are not used, or nothing.
+  std::optional<std::string> why_no_kernels;
 };
 
 enum class Transform : uint8_t { none, fft, winograd, large_winograd };

@@ -54,6 +54,11 @@ struct Tensor {
   /// Elements from the first to the last, gaps counted.
   [[nodiscard]] int64_t span() const;
   [[nodiscard]] int64_t bytes() const { return saturating_multiply(span(), size_of(type)); }
+  /// Bytes from the aligned address to the end.
+  [[nodiscard]] int64_t footprint() const {
+    return saturating_add(bytes(), offset * size_of(type));
+  }
+
   /// The alignment that is left once the offset is applied.
   [[nodiscard]] int64_t pointer_alignment() const;
   /// True when each axis steps over all the axes inside it, so no two elements share an address.

@@ -13,6 +13,9 @@ namespace {
 
 int64_t page_bytes() { return sysconf(_SC_PAGESIZE); }
 
+/// A small case would spend a fifth of its time on mapping, so mappings up to here are used again.
+constexpr int64_t largest_spare_bytes = int64_t{64} << 10;
+
 /// Always fenced, so that a kernel gone astray faults in its own call and not in our heap.
 class Mapping : public Allocation {
  public:
@@ -28,19 +31,46 @@ class Mapping : public Allocation {
   void* start_;
 };
 
-}  // namespace
-
-std::unique_ptr<Allocation> HostDevice::allocate(int64_t bytes, bool /*is_fenced*/) {
-  const int64_t usable = round_up(bytes, page_bytes());
+std::unique_ptr<Allocation> map_between_fences(int64_t usable) {
   void* start = mmap(nullptr, to_size(usable + 2 * page_bytes()), PROT_NONE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return nullptr;
   auto mapping = std::make_unique<Mapping>(start, usable);
   if (mprotect(to_pointer(mapping->address), to_size(usable), PROT_READ | PROT_WRITE) != 0)
     return nullptr;
-  mapping->variable =
-      calls_.define("char*", "memory", fmt::format(" = map_between_fences({})", usable));
   return mapping;
+}
+
+class Loan : public Allocation {
+ public:
+  Loan(std::unique_ptr<Allocation> mapping, HostDevice::Spares& spares)
+      : mapping_(std::move(mapping)), spares_(spares) {
+    address = mapping_->address;
+    bytes = mapping_->bytes;
+  }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() override {
+    if (bytes <= largest_spare_bytes) spares_.emplace(bytes, std::move(mapping_));
+  }
+
+ private:
+  std::unique_ptr<Allocation> mapping_;
+  HostDevice::Spares& spares_;
+};
+
+}  // namespace
+
+std::unique_ptr<Allocation> HostDevice::allocate(int64_t bytes, bool /*is_fenced*/) {
+  const int64_t usable = round_up(bytes, page_bytes());
+  const auto spare = spares_.extract(usable);
+  std::unique_ptr<Allocation> mapping =
+      spare ? std::move(spare.mapped()) : map_between_fences(usable);
+  if (!mapping) return nullptr;
+  auto loan = std::make_unique<Loan>(std::move(mapping), spares_);
+  loan->variable =
+      calls_.define("char*", "memory", fmt::format(" = map_between_fences({})", usable));
+  return loan;
 }
 
 void HostDevice::write(uint64_t address, std::span<const std::byte> bytes) {
@@ -62,6 +92,9 @@ double HostDevice::timed(const std::function<void()>& work) {
 }
 
 /// The page cache gives way on demand, so the free page count would say too little.
-int64_t HostDevice::free_bytes() { return sysconf(_SC_PHYS_PAGES) * page_bytes(); }
+int64_t HostDevice::free_bytes() {
+  static const int64_t bytes = sysconf(_SC_PHYS_PAGES) * page_bytes();
+  return bytes;
+}
 
 }  // namespace dnnfuzz

@@ -1,12 +1,17 @@
 // The host's own memory, as a device.
 #pragma once
 
+#include <map>
+
 #include "reference/core/target.h"
 
 namespace dnnfuzz {
 
 class HostDevice : public Device {
  public:
+  /// By their bytes.
+  using Spares = std::multimap<int64_t, std::unique_ptr<Allocation>>;
+
   explicit HostDevice(Calls& calls) : calls_(calls) {}
 
   std::unique_ptr<Allocation> allocate(int64_t bytes, bool is_fenced) override;
@@ -18,6 +23,7 @@ class HostDevice : public Device {
 
  private:
   Calls& calls_;
+  Spares spares_;
 };
 
 }  // namespace dnnfuzz

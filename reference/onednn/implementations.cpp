@@ -8,11 +8,12 @@ class Lister {
   using Implementations = std::vector<Implementation>;
 
   Lister(Session& session, const Operation& operation, const std::vector<Layout>& layouts,
-         const std::optional<Implementation>& forward)
+         const std::optional<Implementation>& forward, bool is_best_enough)
       : session_(session),
         calls_(session.calls()),
         op_(operation),
         at_(layouts),
+        is_best_enough_(is_best_enough),
         hint_{forward ? forward->value : nullptr, forward ? mention(forward->id) : "nullptr"} {}
 
   Implementations list() {
@@ -37,7 +38,7 @@ class Lister {
     do {
       all.push_back(fetch());
       session_.own(all.back().value, dnnl_primitive_desc_destroy);
-    } while (next() == dnnl_success);
+    } while (!is_best_enough_ && next() == dnnl_success);
     return all;
   }
 
@@ -217,6 +218,7 @@ class Lister {
   Calls& calls_;
   const Operation& op_;
   const std::vector<Layout>& at_;
+  bool is_best_enough_;
   Literal<const_dnnl_primitive_desc_t> hint_;
   Values<int64_t> strides_ = values(op_.window.strides);
   Values<int64_t> dilations_ = values(op_.window.dilations);
@@ -237,8 +239,9 @@ Operation softmax_operation(bool is_log) {
 
 std::vector<Implementation> Session::implementations(const Operation& operation,
                                                      const std::vector<Layout>& layouts,
-                                                     const std::optional<Implementation>& forward) {
-  return Lister(*this, operation, layouts, forward).list();
+                                                     const std::optional<Implementation>& forward,
+                                                     bool is_best_enough) {
+  return Lister(*this, operation, layouts, forward, is_best_enough).list();
 }
 
 }  // namespace dnnfuzz::onednn

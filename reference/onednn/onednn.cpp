@@ -34,7 +34,10 @@ class OnednnTarget : public Target {
   [[nodiscard]] bool is_under_contract() const override { return false; }
   [[nodiscard]] double work_limit() const override { return 1e9; }
   std::unique_ptr<Problem> open(const Case& subject, Outcome& outcome) override {
-    return onednn::open_problem(subject, calls_, outcome, onednn::Wanted::every_implementation);
+    const bool is_first_enough = subject.has("engine") && subject.word("engine") == "first";
+    return onednn::open_problem(subject, calls_, outcome,
+                                is_first_enough ? onednn::Wanted::best_implementation
+                                                : onednn::Wanted::every_implementation);
   }
   Device& device() override { return device_; }
 

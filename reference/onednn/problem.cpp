@@ -82,6 +82,7 @@ class OnednnProblem : public Problem {
 
   /// Which kernels oneDNN offers depends on the layouts, so it is asked with ours and with its own.
   void add_plans(ElementType type, std::vector<Plan>& plans) {
+    const bool is_best_enough = wanted_ == Wanted::best_implementation;
     for (const bool is_free : {true, false}) {
       try {
         const Kernel kernel = route_tensors(type);
@@ -92,11 +93,11 @@ class OnednnProblem : public Problem {
                                 : kernel.routes[place].plain);
         }
         for (const Implementation& implementation :
-             session_.implementations(adapter_.operation, layouts)) {
+             session_.implementations(adapter_.operation, layouts, {}, is_best_enough)) {
           add_implementation(kernel, implementation,
                              Session::name_of(implementation) + (is_free ? ",any" : ",given"),
                              plans);
-          if (wanted_ == Wanted::best_implementation && !plans.empty()) return;
+          if (is_best_enough && !plans.empty()) return;
         }
       } catch (const Refused& refused) {
         if (refused.refusal.kind != StatusKind::not_supported) throw;

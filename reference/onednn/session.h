@@ -91,7 +91,8 @@ class Session {
   /// hint.
   std::vector<Implementation> implementations(const Operation& operation,
                                               const std::vector<Layout>& layouts,
-                                              const std::optional<Implementation>& forward = {});
+                                              const std::optional<Implementation>& forward = {},
+                                              bool is_best_enough = false);
 
   Primitive primitive(const Implementation& implementation);
   Primitive reorder(const Layout& from, const Layout& to);

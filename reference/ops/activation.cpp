@@ -53,7 +53,7 @@ Formula forward(const Case& subject, const Tensors& tensors) {
 
 Formula backward(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y, dy, dx };
-  return by_element(
+  Formula formula = by_element(
       tensors[dx], 12, [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
         const Bounded before = io.at(x, index);
         const Bounded after = activation.value(io, before);
@@ -62,6 +62,8 @@ Formula backward(const Case& subject, const Tensors& tensors) {
         // No document says what the gradient at a NaN is.
         io.blend(dx, index, std::isnan(before.value) ? gradient.unknown() : gradient);
       });
+  formula.forward = {formula.groups, formula.group_work, formula.evaluate};
+  return formula;
 }
 
 const Checks& rules() {

@@ -1,5 +1,6 @@
 #include "reference/ops/attention.h"
 
+#include "reference/core/data.h"
 #include "reference/ops/families.h"
 
 namespace dnnfuzz {
@@ -39,16 +40,32 @@ void give_lengths(Tensors& tensors, const char* name, const Extents& lengths) {
   tensors[place_of(tensors, name)].given.assign(lengths.begin(), lengths.end());
 }
 
+/// In place of a forward pass that is too large for the host: any `o`, and statistics that keep the
+/// weights of a row near their usual sum. Neighbours differ, so that reading the wrong one shows.
+void invent_forward_pass(const Case& subject, const Attention& attention, Tensors& tensors) {
+  constexpr int64_t period = 61;
+  Tensor& stats = tensors[place_of(tensors, "stats")];
+  stats.domain = tensors[attention_o].domain = Domain::any;
+  const double usual = std::round(std::log(static_cast<double>(attention.keys))) +
+                       (subject.is_set("logits") ? negative_logit : 0);
+  for (int64_t row = 0; row < period; ++row)
+    stats.given.push_back(usual + static_cast<double>(row * 25 % period) / 16);
+}
+
 void adjust(const Case& subject, Tensors& tensors) {
   const Attention attention(subject);
   if (attention.is_padded) {
     give_lengths(tensors, "query_count", attention.query_lengths);
     give_lengths(tensors, "key_count", attention.key_lengths);
   }
+  if (find_tensor(tensors, "do") && attention.keys > 0 &&
+      attention_backward_work(attention) > formula_work_limit)
+    invent_forward_pass(subject, attention, tensors);
   if (!subject.is_set("logits") || attention.scale == 0 || attention.depth < 1) return;
   // Every product of a positive query and a negative key is then large and negative. Drawn values
   // are about 0.75 for real data, and 1 or 2 for exact data.
-  const double typical_product = subject.word("data") == "real" ? 0.56 : 2;
+  const double typical_product =
+      subject.word("data") == "exact" || subject.word("data") == "special" ? 2 : 0.56;
   tensors[attention_q].domain = tensors[attention_k].domain = Domain::positive;
   tensors[attention_k].factor =
       negative_logit / (typical_product * attention.scale * static_cast<double>(attention.depth));

@@ -33,6 +33,7 @@ struct Attention {
 enum AttentionTensor : uint8_t { attention_q, attention_k, attention_v, attention_o };
 
 Formula attention_forward(const Case& subject, const Tensors& tensors);
+double attention_backward_work(const Attention& attention);
 Formula attention_backward(const Case& subject, const Tensors& tensors);
 
 }  // namespace dnnfuzz

@@ -102,6 +102,12 @@ struct Query {
   Bounded log_sum;
 };
 
+/// The gradient of one score. The scale may come before its rounding or after it.
+Bounded pull_of(const Attention& attention, const FormulaIo& io, const Bounded& weight,
+                const Bounded& excess) {
+  return as_operand(io, as_operand(io, weight * excess) * io.parameter(attention.scale));
+}
+
 /// The gradients that flow through one query head.
 void add_head(const Attention& attention, const FormulaIo& io, const Memory& memory, int64_t head,
               std::vector<RowTotal>& keys, std::vector<RowTotal>& values) {
@@ -114,10 +120,8 @@ void add_head(const Attention& attention, const FormulaIo& io, const Memory& mem
     RowTotal gradient(io, attention.depth);
     for (size_t key = 0; key < query.scores.size(); ++key) {
       const Bounded weight = exponential(query.scores[key] - query.log_sum);
-      const Bounded unscaled =
-          as_operand(io, weight * (dot(incoming, memory.values[key]) - average));
-      // The scale may come before the rounding or after it.
-      const Bounded pull = as_operand(io, unscaled * io.parameter(attention.scale));
+      const Bounded pull =
+          pull_of(attention, io, weight, dot(incoming, memory.values[key]) - average);
       values[key].add(as_operand(io, weight), incoming);
       keys[key].add(pull, query.q);
       gradient.add(pull, memory.keys[key]);
@@ -141,13 +145,117 @@ double query_work(const Attention& attention) {
          (static_cast<double>(attention.depth) + static_cast<double>(attention.value_depth));
 }
 
+/// The gradients at sizes where the forward pass would take the host minutes. The graph defines
+/// them for any `o` and `stats`, so those are taken as given, and a row then needs no other row.
+class GivenGradients {
+ public:
+  explicit GivenGradients(const Attention& attention) : attention_(attention) {}
+
+  void put_query(const FormulaIo& io, int64_t row) const {
+    const Asker asker(attention_, io, row);
+    const int64_t first_key = row / attention_.queries / sharers() * attention_.keys;
+    RowTotal gradient(io, attention_.depth);
+    int64_t key = 0;
+    for (; sees(row, key); ++key) {
+      const Numbers k = read_row(io, attention_k, first_key + key, attention_.depth);
+      const Numbers v = read_row(io, attention_v, first_key + key, attention_.value_depth);
+      gradient.add(pull(io, asker, weight(io, asker, k), v), k);
+    }
+    put_row(io, d_q, row, gradient.result(), key > 0);
+  }
+
+  void put_key(const FormulaIo& io, int64_t key_row) const {
+    const Numbers k = read_row(io, attention_k, key_row, attention_.depth);
+    const Numbers v = read_row(io, attention_v, key_row, attention_.value_depth);
+    const int64_t kv_head = key_row / attention_.keys;
+    const int64_t key = key_row % attention_.keys;
+    const std::vector<RowTotal> nothing{{io, attention_.depth}, {io, attention_.value_depth}};
+    std::vector<RowTotal> totals = nothing;
+    for (int64_t head = kv_head * sharers(); head < (kv_head + 1) * sharers(); ++head) {
+      std::vector<RowTotal> shares = nothing;
+      for (int64_t row = head * attention_.queries; row < (head + 1) * attention_.queries; ++row) {
+        if (!sees(row, key)) continue;
+        const Asker asker(attention_, io, row);
+        const Bounded each = weight(io, asker, k);
+        shares[0].add(pull(io, asker, each, v), asker.q);
+        shares[1].add(as_operand(io, each), asker.incoming);
+      }
+      add_shares(io, shares, totals);
+    }
+    const bool is_defined = key < attention_.keys_in(kv_head / attention_.kv_heads);
+    put_row(io, d_k, key_row, totals[0].result(), is_defined);
+    put_row(io, d_v, key_row, totals[1].result(), is_defined);
+  }
+
+ private:
+  struct Asker {
+    Asker(const Attention& attention, const FormulaIo& io, int64_t row)
+        : q(read_row(io, attention_q, row, attention.depth)),
+          incoming(read_row(io, d_o, row, attention.value_depth)),
+          average(dot(incoming, read_row(io, attention_o, row, attention.value_depth))),
+          log_sum(io.at(stats, row).rough()) {}
+
+    Numbers q;
+    Numbers incoming;
+    Bounded average;
+    Bounded log_sum;
+  };
+
+  [[nodiscard]] int64_t sharers() const { return attention_.heads / attention_.kv_heads; }
+
+  [[nodiscard]] bool sees(int64_t row, int64_t key) const {
+    const int64_t sample = row / attention_.queries / attention_.heads;
+    const int64_t position = row % attention_.queries;
+    return position < attention_.queries_in(sample) && key < attention_.keys_in(sample) &&
+           (!attention_.is_causal || key <= position);
+  }
+
+  [[nodiscard]] Bounded weight(const FormulaIo& io, const Asker& asker, const Numbers& k) const {
+    return exponential((dot(asker.q, k) * io.parameter(attention_.scale)).rough() - asker.log_sum);
+  }
+
+  [[nodiscard]] Bounded pull(const FormulaIo& io, const Asker& asker, const Bounded& weight,
+                             const Numbers& v) const {
+    return pull_of(attention_, io, weight, dot(asker.incoming, v) - asker.average);
+  }
+
+  Attention attention_;
+};
+
+/// Each query is a group, and then each key.
+Formula backward_by_rows(const Attention& attention) {
+  const int64_t queries = product(Extents{attention.n, attention.heads, attention.queries});
+  const int64_t keys = product(Extents{attention.n, attention.kv_heads, attention.keys});
+  const double longest = std::max(1.0, static_cast<double>(queries) / static_cast<double>(keys));
+  return {.groups = saturating_add(queries, keys),
+          .group_work = 2 * longest * query_work(attention),
+          .group_of =
+              [=](size_t tensor, int64_t index) {
+                const int64_t row =
+                    index / (tensor == d_v ? attention.value_depth : attention.depth);
+                return tensor == d_q ? row : queries + row;
+              },
+          .evaluate =
+              [queries, gradients = GivenGradients(attention)](const FormulaIo& io, int64_t group) {
+                group < queries ? gradients.put_query(io, group)
+                                : gradients.put_key(io, group - queries);
+              },
+          .total_work = attention_backward_work(attention)};
+}
+
 }  // namespace
+
+double attention_backward_work(const Attention& attention) {
+  return 3 * static_cast<double>(attention.n) * static_cast<double>(attention.heads) *
+         static_cast<double>(attention.queries) * query_work(attention);
+}
 
 Formula attention_forward(const Case& subject, const Tensors& tensors) {
   const Attention attention(subject);
   const bool has_stats = find_tensor(tensors, "stats").has_value();
   // Few enough that a long sequence can be sampled, and enough to pay for reading the keys.
-  constexpr int64_t block = 16;
+  const auto block =
+      static_cast<int64_t>(std::clamp(1e7 / std::max(1.0, query_work(attention)), 1.0, 16.0));
   const int64_t blocks = divide_up(attention.queries, block);
   const auto group_of = [=](size_t tensor, int64_t index) {
     const int64_t row = tensor == attention_o ? index / attention.value_depth : index;
@@ -169,6 +277,7 @@ Formula attention_forward(const Case& subject, const Tensors& tensors) {
 
 Formula attention_backward(const Case& subject, const Tensors& tensors) {
   const Attention attention(subject);
+  if (tensors[stats].domain != Domain::derived) return backward_by_rows(attention);
   const int64_t groups = saturating_multiply(attention.n, attention.kv_heads);
   const int64_t sharers = attention.heads / attention.kv_heads;
   const auto evaluate = [=](const FormulaIo& io, int64_t group) {

@@ -87,15 +87,16 @@ void add_execution_fields(Fields& fields) {
   if (apis.back() == "legacy")
     fields.insert(fields.end(), {real_field("alpha", 1), real_field("beta", 0)});
   add_fields(fields, Purpose::data,
-             {word_field("data", {"exact", "real", "special"}), integer_field("seed", 0)});
+             {word_field("data", {"exact", "real", "special", "positive", "shifted"}),
+              integer_field("seed", 0)});
   if (std::ranges::count(fields, "n", &Field::name) > 0)
     add_fields(fields, Purpose::check, {ranged_field("replicas", 1, 1, 64)});
-  add_fields(fields, Purpose::check, {flag_field("relayout")});
+  add_fields(fields, Purpose::check, {flag_field("relayout"), ranged_field("datasets", 1, 1, 64)});
   add_fields(fields, Purpose::engine_choice, {{"engine", FieldKind::text, "all"}});
   if (apis.front() == "graph")
-    add_fields(
-        fields, Purpose::engine_choice,
-        {word_field("heuristic", {"all", "a", "b", "fallback"}), flag_field("compile", true)});
+    add_fields(fields, Purpose::engine_choice,
+               {word_field("heuristic", {"all", "a", "b", "fallback"}), flag_field("compile", true),
+                ranged_field("knobs", 0, 0, 1024)});
   add_fields(fields, Purpose::check, {flag_field("unchecked")});
 }
 

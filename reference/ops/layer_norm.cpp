@@ -1,4 +1,5 @@
 // Layer and RMS normalization over all axes but the batch, and their gradients.
+#include "reference/core/data.h"
 #include "reference/ops/families.h"
 #include "reference/ops/moments.h"
 #include "reference/ops/shared_rules.h"
@@ -51,37 +52,109 @@ Formula forward(const Case& subject, const Tensors& tensors) {
   return formula;
 }
 
-/// The weights' gradients need every row, so all is one group.
-Formula backward(const Case& subject, const Tensors& tensors) {
+class Gradients {
+ public:
+  Gradients(const Case& subject, const Tensors& tensors)
+      : rows_(Lanes::across_sample(tensors[x].dims)),
+        saved_(tensors),
+        dbias_(find_tensor(tensors, "dbias")),
+        epsilon_(subject.real("epsilon")) {}
+
+  /// The weights' gradients need every row, so all is one group.
+  [[nodiscard]] Formula whole() const {
+    return {1, work(), [](size_t, int64_t) { return 0; },
+            [*this](const FormulaIo& io, int64_t) { put_all(io); }};
+  }
+
+  /// For sampling: each row is a group, and then each column, which takes the statistics as given.
+  [[nodiscard]] Formula by_rows_and_columns() const {
+    const double row_work = 20 * static_cast<double>(rows_.length);
+    return {saturating_add(rows_.outer, rows_.length),
+            std::max(row_work, 8 * static_cast<double>(rows_.outer)),
+            [rows = rows_](size_t tensor, int64_t index) {
+              return tensor == dx ? index / rows.length : rows.outer + index;
+            },
+            [*this](const FormulaIo& io, int64_t group) {
+              if (group < rows_.outer) put_dx(io, group);
+              if (group >= rows_.outer) put_column(io, group - rows_.outer);
+            },
+            ForwardPass{rows_.outer, row_work / 4,
+                        [*this](const FormulaIo& io, int64_t row) {
+                          (void)moments_of(io, rows_.read(io, x, row), row);
+                        }},
+            work()};
+  }
+
+  [[nodiscard]] double work() const {
+    return 20 * static_cast<double>(rows_.outer) * static_cast<double>(rows_.length);
+  }
+
+ private:
   enum : uint8_t { x, dy, scale, dx, dscale };
-  const Lanes rows = Lanes::across_sample(tensors[x].dims);
-  const auto dbias = find_tensor(tensors, "dbias");
-  const auto evaluate = [=, saved = Saved(tensors), epsilon = subject.real("epsilon")](
-                            const FormulaIo& io, int64_t) {
-    std::vector<Total> scale_totals(to_size(rows.length), io.total());
+
+  [[nodiscard]] Moments moments_of(const FormulaIo& io, const Numbers& samples, int64_t row) const {
+    const Moments moments(samples, io.parameter(epsilon_), dbias_.has_value());
+    saved_.put(io, row, moments);
+    return moments;
+  }
+
+  /// Gives the normalized row.
+  Numbers put_dx(const FormulaIo& io, int64_t row) const {  // NOLINT(modernize-use-nodiscard)
+    Numbers samples = rows_.read(io, x, row);
+    Numbers incoming = rows_.read(io, dy, row);
+    const Moments moments = moments_of(io, samples, row);
+    for (size_t column = 0; column < samples.size(); ++column) {
+      samples[column] = moments.normalized(samples[column]);
+      incoming[column] = io.stored(incoming[column] * io.at(scale, static_cast<int64_t>(column)));
+    }
+    const Numbers gradient = moments.gradient(samples, incoming);
+    for (size_t column = 0; column < samples.size(); ++column)
+      io.put(dx, rows_.index(row, column), gradient[column]);
+    return samples;
+  }
+
+  void put_all(const FormulaIo& io) const {
+    std::vector<Total> scale_totals(to_size(rows_.length), io.total());
     std::vector<Total> bias_totals = scale_totals;
-    for (int64_t row = 0; row < rows.outer; ++row) {
-      Numbers samples = rows.read(io, x, row);
-      Numbers incoming = rows.read(io, dy, row);
-      const Moments moments(samples, io.parameter(epsilon), dbias.has_value());
-      saved.put(io, row, moments);
-      for (size_t column = 0; column < samples.size(); ++column) {
-        samples[column] = moments.normalized(samples[column]);
-        scale_totals[column].add(incoming[column] * samples[column]);
-        bias_totals[column].add(incoming[column]);
-        incoming[column] = io.stored(incoming[column] * io.at(scale, static_cast<int64_t>(column)));
+    for (int64_t row = 0; row < rows_.outer; ++row) {
+      const Numbers normalized = put_dx(io, row);
+      for (size_t column = 0; column < normalized.size(); ++column) {
+        const Bounded incoming = io.at(dy, rows_.index(row, column));
+        scale_totals[column].add(incoming * normalized[column]);
+        bias_totals[column].add(incoming);
       }
-      const Numbers gradient = moments.gradient(samples, incoming);
-      for (size_t column = 0; column < samples.size(); ++column)
-        io.put(dx, rows.index(row, column), gradient[column]);
     }
-    for (int64_t column = 0; column < rows.length; ++column) {
+    for (int64_t column = 0; column < rows_.length; ++column) {
       io.put(dscale, column, scale_totals[to_size(column)].result());
-      if (dbias) io.put(*dbias, column, bias_totals[to_size(column)].result());
+      if (dbias_) io.put(*dbias_, column, bias_totals[to_size(column)].result());
     }
-  };
-  return {1, 20 * static_cast<double>(tensors[x].elements()), [](size_t, int64_t) { return 0; },
-          evaluate};
+  }
+
+  void put_column(const FormulaIo& io, int64_t column) const {
+    Total scale_total = io.total();
+    Total bias_total = io.total();
+    for (int64_t row = 0; row < rows_.outer; ++row) {
+      const int64_t index = rows_.index(row, to_size(column));
+      const Bounded mean = saved_.mean ? io.at(*saved_.mean, row).rough() : io.exactly(0);
+      const Bounded normalized =
+          (io.at(x, index).rough() - mean) * io.at(saved_.inverse.value(), row).rough();
+      scale_total.add(io.at(dy, index) * normalized);
+      bias_total.add(io.at(dy, index));
+    }
+    io.put(dscale, column, scale_total.result());
+    if (dbias_) io.put(*dbias_, column, bias_total.result());
+  }
+
+  Lanes rows_;
+  Saved saved_;
+  std::optional<size_t> dbias_;
+  double epsilon_;
+};
+
+Formula backward(const Case& subject, const Tensors& tensors) {
+  const Gradients gradients(subject, tensors);
+  return gradients.work() > formula_work_limit ? gradients.by_rows_and_columns()
+                                               : gradients.whole();
 }
 
 }  // namespace

@@ -143,9 +143,17 @@ Formula pool_backward(const Case& subject, const Tensors& tensors) {
              total.result_in(narrowest(storage, io.rounding().accumulator)));
     }
   };
-  return {tensors[x].elements() / area,
-          3 * static_cast<double>(points) * window_work(pool) + static_cast<double>(area),
-          [area](size_t, int64_t at) { return at / area; }, evaluate};
+  const auto pool_map = [=](const FormulaIo& io, int64_t map) {
+    for (int64_t point = 0; point < points; ++point) {
+      const Window window(pool, io, map, point);
+      io.put(y, map * points + point, window.result());
+      if (has_indices) io.put(index, map * points + point, window.place_of_maximum());
+    }
+  };
+  const int64_t maps = tensors[x].elements() / area;
+  return {maps, 3 * static_cast<double>(points) * window_work(pool) + static_cast<double>(area),
+          [area](size_t, int64_t at) { return at / area; }, evaluate,
+          ForwardPass{maps, static_cast<double>(points) * window_work(pool), pool_map}};
 }
 
 }  // namespace dnnfuzz

@@ -33,6 +33,7 @@ static void list_keys(Keys& keys, Thresholds& it) {
   keys("plan_floor", it.plan_floor);
   keys("run_floor", it.run_floor);
   keys("significance", it.significance);
+  keys.optional("practical_only", it.is_practical_only);
   Words kinds;
   for (const ChangeKind kind : std::exchange(it.regressions, {})) kinds.push_back(name_of(kind));
   keys("regressions", kinds);

@@ -42,6 +42,9 @@ struct Thresholds {
   std::set<ChangeKind> regressions{ChangeKind::new_finding, ChangeKind::lost_support,
                                    ChangeKind::slower_run, ChangeKind::slower_plan,
                                    ChangeKind::workspace_growth};
+  bool is_practical_only = false;
+
+  [[nodiscard]] bool counts(bool is_practical) const { return is_practical || !is_practical_only; }
 };
 
 struct ResultPair {

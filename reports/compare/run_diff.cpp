@@ -5,6 +5,7 @@
 #include "reports/compare/pairing.h"
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"
+#include "reports/triage/practicality.h"
 
 namespace dnnfuzz {
 namespace {
@@ -33,7 +34,8 @@ void merge_symptoms(std::map<Difference, Change>& changes) {
       if (&wide == &narrow || difference.kind != narrow.difference.kind ||
           !is_finding(wide.finding.signature.verdict) ||
           wide.finding.signature == narrow.finding.signature ||
-          !absorbs(wide.finding.signature, narrow.finding.signature))
+          !absorbs(wide.finding.signature, narrow.finding.signature) ||
+          (narrow.finding.is_practical && !wide.finding.is_practical))
         continue;
       wide.finding.count += narrow.finding.count;
       return true;
@@ -44,6 +46,8 @@ void merge_symptoms(std::map<Difference, Change>& changes) {
 
 bool is_listed_before(const Change& left, const Change& right) {
   if (left.is_regression != right.is_regression) return left.is_regression;
+  if (left.is_regression && left.finding.is_practical != right.finding.is_practical)
+    return left.finding.is_practical;
   if (left.difference.kind != right.difference.kind)
     return left.difference.kind < right.difference.kind;
   return ranks_before(left.finding, right.finding);
@@ -184,19 +188,22 @@ Change& RunDiff::change_for(const Difference& difference) {
 }
 
 /// Cases that no list excuses come first, so that a known issue cannot hide a new one; and then
-/// those of ordinary size.
+/// practical ones, and those of ordinary size.
 void RunDiff::add_example(const Difference& difference, const ResultPair& pair) {
   Change& change = change_for(difference);
   ++change.finding.count;
   const auto rank = [&](const ResultPair& example) {
     const std::string& line = example.after.line;
-    return std::tuple(is_waived(difference, example.after), tensor_bytes(line) > largest_int32,
-                      line.size());
+    return std::tuple(is_waived(difference, example.after),
+                      practicality_of(example.after, comparison.after.facts.environment),
+                      tensor_bytes(line) > largest_int32, line.size());
   };
   change.examples.insert(std::ranges::upper_bound(change.examples, rank(pair), {}, rank), pair);
   if (change.examples.size() > examples_kept) change.examples.pop_back();
   change.show(change.examples.front());
   change.finding.original = change.finding.line;
+  change.finding.is_practical =
+      is_practical(change.finding.line, comparison.after.facts.environment);
 }
 
 void RunDiff::add_times(const ResultPair& pair) {
@@ -266,6 +273,7 @@ std::string RunDiff::open_doubt() const {
   for (const auto& [difference, change] : changes) {
     const Finding& finding = change.finding;
     if (difference.kind == ChangeKind::new_finding && !finding.doubt.empty() &&
+        differ.thresholds.counts(finding.is_practical) &&
         sightings(finding.signature) >= recurring &&
         known_issue(difference, finding.line, finding.site) == nullptr)
       return fmt::format("{} is neither confirmed nor ruled out: {}", difference.signature,
@@ -301,8 +309,9 @@ BuildComparison RunDiff::conclude() {
     const KnownIssue* issue = known_issue(difference, finding.line, finding.site);
     if (issue != nullptr)
       std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
-    change.is_regression = differ.thresholds.regressions.contains(difference.kind) &&
-                           finding.doubt.empty() && (issue == nullptr || issue->is_default);
+    change.is_regression =
+        differ.thresholds.regressions.contains(difference.kind) && finding.doubt.empty() &&
+        differ.thresholds.counts(finding.is_practical) && (issue == nullptr || issue->is_default);
     change.examples.clear();
     whole.changes.push_back(std::move(change));
   }

@@ -54,15 +54,16 @@ struct Candidate {
   /// A known issue in one shard must not hide a new fault in another. After that, the example that
   /// a whole run would have taken comes first.
   [[nodiscard]] auto rank() const {
-    return std::tuple(!finding.doubt.empty(), finding.is_known(), !finding.is_open, !was_drawn,
-                      finding.original.size(), finding.original);
+    return std::tuple(!finding.doubt.empty(), finding.is_known(), !finding.is_practical,
+                      !finding.is_open, !was_drawn, finding.original.size(), finding.original);
   }
 
   [[nodiscard]] bool takes_in(const Finding& other) const {
     return was_drawn && finding.signature != other.signature &&
            absorbs(finding.signature, other.signature) &&
            (finding.doubt.empty() || !other.doubt.empty()) &&
-           (!finding.is_known() || other.is_known());
+           (!finding.is_known() || other.is_known()) &&
+           (finding.is_practical || !other.is_practical);
   }
 };
 
@@ -158,6 +159,7 @@ RunFacts merged_facts(const std::vector<StoredShard>& shards) {
     facts.triage_seconds += own.triage_seconds;
     facts.account.add(own.account);
     facts.fails_on_known = facts.fails_on_known || own.fails_on_known;
+    facts.fails_on_practical = facts.fails_on_practical && own.fails_on_practical;
     for (const std::string& part : own.environment.left_out) {
       if (std::ranges::count(left_out, part) == 0) left_out.push_back(part);
     }

@@ -71,6 +71,9 @@ Words mismatches(const RunFacts& left, const RunFacts& right) {
   }
   for (const std::string& name : names)
     check(name, option_in(left.assignment, name), option_in(right.assignment, name));
+  if (differences.empty() && left.machine && right.machine)
+    check("the memory that cases are drawn for", describe_bytes(left.machine->memory),
+          describe_bytes(right.machine->memory));
   if (differences.empty() && left.assignment.fingerprint != right.assignment.fingerprint)
     differences.emplace_back("other cases, from another corpus or another release of dnnfuzz");
   return differences;

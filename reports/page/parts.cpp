@@ -75,6 +75,7 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
   Entry entry{finding.signature.text(), name_of(finding.signature.verdict), Tone::plain,
               finding.count};
   if (finding.is_known()) entry.tags.emplace_back("known");
+  entry.tags.emplace_back(finding.is_practical ? "practical" : "not practical");
   if (finding.is_ordinary) entry.tags.emplace_back("ordinary sizes");
   if (finding.has_reproduced) entry.tags.emplace_back("reproduced");
   for (const std::string& earlier : finding.earlier) entry.facts.push_back({"after", earlier});

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "reports/compare/statistics.h"
 #include "reports/page/parts.h"
 #include "reports/render/text.h"
@@ -116,7 +118,8 @@ class Builder {
     if (change.is_regression) return regressions_;
     if (!change.finding.doubt.empty()) return doubtful_;
     if (kind == ChangeKind::shared_finding) return shared_;
-    if (qualification_.thresholds.regressions.contains(kind)) return waived_;
+    if (qualification_.thresholds.regressions.contains(kind))
+      return qualification_.thresholds.counts(change.finding.is_practical) ? waived_ : changed_;
     return kind >= ChangeKind::gained_support ? better_ : changed_;
   }
 

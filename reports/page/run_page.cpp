@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "reports/page/parts.h"
 #include "reports/render/text.h"
 
@@ -114,11 +116,12 @@ void add_findings(const Run& run, const std::filesystem::path& folder, Page& pag
   Section doubtful{"Seen, but not confirmed"};
   for (const Finding& finding : run.findings) {
     Entry entry = entry_of(finding, folder);
-    const bool fails = !finding.is_known() || run.facts.fails_on_known;
+    const bool fails = run.facts.fails_for(finding);
     entry.tone = fails ? Tone::bad : Tone::warning;
     page.tests.push_back(
         fails ? test_of("findings", entry, State::failed, finding.detail)
-              : test_of("findings", entry, State::skipped, "known: " + finding.known_reason));
+              : test_of("findings", entry, State::skipped,
+                        finding.is_known() ? "known: " + finding.known_reason : "not practical"));
     (finding.is_known() ? known : fresh).entries.push_back(std::move(entry));
   }
   for (const Finding& finding : run.unconfirmed) {

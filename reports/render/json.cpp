@@ -63,6 +63,7 @@ std::string summary_json(const Run& run, const Coverage& coverage) {
   for (size_t tier = 0; tier < tier_names().size(); ++tier)
     summary["tested"][tier_names()[tier]] = run.tested(static_cast<Tier>(tier));
   summary["behaviours"] = run.behaviours;
+  summary["pairs"] = {{"reached", run.reached_pairs()}, {"possible", run.possible_pairs()}};
   summary["engines"] = Json::array();
   for (const EngineTally& tally : run.engines) {
     summary["engines"].push_back({{"op", tally.op},

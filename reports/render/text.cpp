@@ -22,6 +22,9 @@ std::string tested_text(const Run& run) {
                         counted(run.tested(static_cast<Tier>(tier)), "case"), extras[tier]);
   }
 
+  if (run.reached_pairs() > 0)
+    text += fmt::format("   {:<11}{} of {} pairs of size classes\n", "sizes", run.reached_pairs(),
+                        run.possible_pairs());
   if (!run.engines.empty()) text += fmt::format("   {:<11}{}\n", "bounds", bounds_text(run));
   return text + fmt::format("   {:<11}{}\n", "verdicts", verdicts_text(run));
 }
@@ -87,6 +90,9 @@ std::string describe(const Environment& environment) {
 std::string finding_text(const Finding& finding, const std::filesystem::path& folder) {
   std::string text =
       fmt::format("{} ({})\n", one_line(finding.signature.text()), counted(finding.count, "case"));
+  if (!finding.is_practical)
+    text +=
+        row("reach", "not practical: no model has such a case, or no heuristic offers its engine");
   if (finding.is_known()) text += row("known", finding.known_id + ": " + finding.known_reason);
   for (const std::string& earlier : finding.earlier) text += row("after", earlier);
   text += row("case", finding.line + (finding.is_minimal ? "" : "  # may shrink further"));

@@ -4,6 +4,7 @@
 
 #include "reference/core/errors.h"
 #include "reports/store/results.h"
+#include "reports/triage/practicality.h"
 
 namespace dnnfuzz {
 
@@ -58,6 +59,12 @@ static void list_keys(Keys& keys, Assignment& it) {
   keys("required_tier", it.required_tier, tier_names());
 }
 
+static void list_keys(Keys& keys, Machine& it) {
+  keys("kind", it.kind, machine_kind_names());
+  keys("memory", it.memory);
+  keys("work", it.work);
+}
+
 static void list_keys(Keys& keys, UnmetIssue& it) {
   keys("id", it.id);
   keys("stale", it.is_stale);
@@ -76,6 +83,8 @@ static void list_keys(Keys& keys, Environment& it) {
   keys("tiers", tiers);
   it.depth = static_cast<Tier>(find_word("tier", tiers.empty() ? "" : tiers.back(), tier_names()));
   keys("left_out", it.left_out);
+  keys.optional("gpu_bytes", it.gpu_bytes);
+  keys.optional("why_no_kernels", it.why_no_kernels);
 }
 
 static Json errata_of(const Finding& finding) {
@@ -106,6 +115,8 @@ void list_keys(Keys& keys, Finding& it) {
   keys("tries", it.tries);
   keys("minimal", it.is_minimal);
   keys("ordinary", it.is_ordinary);
+  if (keys.source() != nullptr) it.is_practical = is_practical(it.line, {});
+  keys.optional("practical", it.is_practical);
   keys("fields", it.fields);
   keys("folder", it.folder);
   std::string scope = it.signature.scope.text();
@@ -142,6 +153,10 @@ void list_keys(Keys& keys, RunFacts& it) {
   keys.optional("assignment", it.assignment);
   keys.optional("devices", it.devices);
   keys.optional("account", it.account);
+  keys.optional("fails_on_practical", it.fails_on_practical);
+  Json machine = it.machine ? Json(*it.machine) : Json();
+  keys.optional("machine", machine);
+  if (!machine.is_null()) it.machine = machine.get<Machine>();
   keys("environment", it.environment);
 }
 

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "reference/core/errors.h"
+#include "reference/core/size_classes.h"
 #include "reports/store/database.h"
 #include "reports/store/documents.h"
+#include "reports/store/results.h"
 
 namespace dnnfuzz {
 namespace {
@@ -148,15 +152,26 @@ std::map<std::string, int64_t> Run::reasons(Verdict verdict) const {
   return counts;
 }
 
+int64_t Run::possible_pairs() const {
+  std::set<const Op*> ops;
+  for (const Tally& tally : tallies) ops.insert(op_named(tally.op));
+  int64_t pairs = 0;
+  for (const Op* op : ops) pairs += op == nullptr ? 0 : dnnfuzz::possible_pairs(*op);
+  return pairs;
+}
+
 int64_t Run::failures() const {
-  return std::ranges::count_if(findings, [&](const Finding& finding) {
-    return facts.fails_on_known || !finding.is_known();
-  });
+  return std::ranges::count_if(findings,
+                               [&](const Finding& finding) { return facts.fails_for(finding); });
 }
 
 std::string Run::find_shortfall() const {
   const Account& account = facts.account;
-  if (const auto open = std::ranges::find_if(unconfirmed, &Finding::is_open);
+  if (const auto open = std::ranges::find_if(unconfirmed,
+                                             [&](const Finding& each) {
+                                               return each.is_open && (each.is_practical ||
+                                                                       !facts.fails_on_practical);
+                                             });
       open != unconfirmed.end())
     return fmt::format("{} is neither confirmed nor ruled out: {}", open->signature.text(),
                        open->doubt);

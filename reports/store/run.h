@@ -5,6 +5,7 @@
 #include <map>
 
 #include "reference/core/environment.h"
+#include "reference/core/machine.h"
 #include "reference/core/reason.h"
 #include "reports/store/account.h"
 #include "reports/triage/finding.h"
@@ -58,6 +59,12 @@ struct RunFacts {
   Assignment assignment{};
   Extents devices{};  ///< the live GPUs that it used
   Account account{};
+  bool fails_on_practical = false;   ///< alone
+  std::optional<Machine> machine{};  ///< that its cases were drawn for
+
+  [[nodiscard]] bool fails_for(const Finding& finding) const {
+    return (fails_on_known || !finding.is_known()) && (finding.is_practical || !fails_on_practical);
+  }
 };
 
 /// How many cases ended alike.
@@ -101,10 +108,15 @@ struct Run {
   [[nodiscard]] int64_t tested(Tier tier) const;
   /// How many cases of this verdict had each reason, with one line for all that no API can express.
   [[nodiscard]] std::map<std::string, int64_t> reasons(Verdict verdict) const;
-  /// The findings that fail the run: the new ones, or with `fails_on_known` all.
+  /// The findings that fail the run: the new ones, unless its facts say otherwise.
   [[nodiscard]] int64_t failures() const;
   /// Why it cannot pass, findings apart; for a run that has ended, with its account.
   [[nodiscard]] std::string find_shortfall() const;
+  /// Of classes of sizes, among the ops that it has cases of.
+  [[nodiscard]] int64_t possible_pairs() const;
+  [[nodiscard]] int64_t reached_pairs() const {
+    return behaviours.contains("pair") ? behaviours.at("pair") : 0;
+  }
   [[nodiscard]] Grounds grounds() const;
 };
 

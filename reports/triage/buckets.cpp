@@ -38,7 +38,9 @@ bool Buckets::add(const Result& result) {
   const bool is_known = is_known_(result);
   bucket.unlisted += is_known ? 0 : 1;
   const auto precedes = [&](const Result& example) {
-    return is_known == is_known_(example) ? is_simpler_(result, example) : !is_known;
+    if (is_known != is_known_(example)) return !is_known;
+    return result.practicality == example.practicality ? is_simpler_(result, example)
+                                                       : result.practicality < example.practicality;
   };
   if (bucket.examples.size() == examples_kept && !precedes(bucket.examples.back())) return false;
   bucket.examples.insert(std::ranges::find_if(bucket.examples, precedes), result);
@@ -46,9 +48,12 @@ bool Buckets::add(const Result& result) {
   return true;
 }
 
-bool Buckets::covers(const Signature& signature) const {
-  return std::ranges::any_of(buckets_,
-                             [&](const auto& entry) { return absorbs(entry.first, signature); });
+bool Buckets::covers(const Signature& signature, Practicality practicality) const {
+  return std::ranges::any_of(buckets_, [&](const auto& entry) {
+    return absorbs(entry.first, signature) &&
+           (entry.first == signature || practicality == Practicality::none ||
+            entry.second.examples.front().practicality != Practicality::none);
+  });
 }
 
 int64_t Buckets::unlisted(const Signature& signature) const {
@@ -61,8 +66,10 @@ std::vector<Bucket> Buckets::merged() const {
   for (const auto& entry : buckets_) {
     const Signature* owner = &entry.first;
     for (const auto& other : buckets_) {
-      if (absorbs(other.first, *owner) &&
-          (!is_known_(other.second.examples.front()) || is_known_(entry.second.examples.front())))
+      const Result& wide = other.second.examples.front();
+      const Result& narrow = entry.second.examples.front();
+      if (absorbs(other.first, *owner) && (!is_known_(wide) || is_known_(narrow)) &&
+          (wide.practicality != Practicality::none || narrow.practicality == Practicality::none))
         owner = &other.first;
     }
     widest[*owner].count += entry.second.count;

@@ -31,14 +31,16 @@ class Buckets {
   using Test = std::function<bool(const Result&)>;
 
   /// With a total order, the examples do not depend on which worker was first. Cases of a known
-  /// issue come last among them, and absorb no others, so that they cannot hide a new fault.
+  /// issue come last among them, and absorb no others, so that they cannot hide a new fault. In the
+  /// same way, cases that are not practical cannot hide one that is.
   explicit Buckets(
       Order is_simpler, Test is_known = [](const Result&) { return false; })
       : is_simpler_(std::move(is_simpler)), is_known_(std::move(is_known)) {}
 
   /// Whether it is now among its bucket's examples.
   bool add(const Result& result);
-  [[nodiscard]] bool covers(const Signature& signature) const;
+  [[nodiscard]] bool covers(const Signature& signature,
+                            Practicality practicality = Practicality::none) const;
   [[nodiscard]] int64_t unlisted(const Signature& signature) const;
   /// With every absorbed bucket counted into the one that absorbs it.
   [[nodiscard]] std::vector<Bucket> merged() const;

@@ -52,6 +52,8 @@ struct Finding {
   int64_t tries = 0;
   bool is_minimal = false;
   bool is_ordinary = false;  ///< legal, and of sizes that real networks have
+  bool is_practical =
+      true;  ///< a user could meet it; until that is known, it is taken that one could
   std::vector<FieldNote> fields;
   std::string folder;  ///< inside the run's; empty when nothing was written
   std::string repro_outcome;
@@ -83,11 +85,12 @@ struct Finding {
   }
 };
 
-/// New faults come first; among them those that ordinary sizes reach, and then the graver ones.
+/// New faults come first; among them the practical ones, then those that ordinary sizes reach, and
+/// then the graver ones.
 inline bool ranks_before(const Finding& left, const Finding& right) {
   if (left.is_known() != right.is_known()) return right.is_known();
-  return std::tie(right.is_ordinary, right.signature.verdict, left.signature) <
-         std::tie(left.is_ordinary, left.signature.verdict, right.signature);
+  return std::tie(right.is_practical, right.is_ordinary, right.signature.verdict, left.signature) <
+         std::tie(left.is_practical, left.is_ordinary, left.signature.verdict, right.signature);
 }
 
 }  // namespace dnnfuzz

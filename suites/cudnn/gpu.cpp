@@ -107,7 +107,8 @@ std::string Gpu::driver_version(Library& driver) {
   return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
 }
 
-Gpu::Gpu(Library& driver, Calls& calls, int ordinal) : driver_(driver), calls_(calls) {
+Gpu::Gpu(Library& driver, Calls& calls, int ordinal, Compiler compiler)
+    : driver_(driver), calls_(calls), compiler_(std::move(compiler)) {
   calls.in_group(setup_group, [&] {
     device_ = calls.declare<CUdevice>("CUdevice", "device");
     auto context = calls.declare<CUcontext>("CUcontext", "context");
@@ -232,6 +233,70 @@ int64_t Gpu::free_bytes() {
   size_t total = 0;
   call_unrecorded(NVIDIA_FUNCTION(cuMemGetInfo), &available, &total);
   return static_cast<int64_t>(available);
+}
+
+int64_t Gpu::total_bytes() {
+  size_t available = 0;
+  size_t total = 0;
+  call_unrecorded(NVIDIA_FUNCTION(cuMemGetInfo), &available, &total);
+  return static_cast<int64_t>(total);
+}
+
+int Gpu::attribute(CUdevice_attribute which) {
+  int value = 0;
+  call_unrecorded(NVIDIA_FUNCTION(cuDeviceGetAttribute), &value, which, device_.value);
+  return value;
+}
+
+bool Gpu::admits_several() {
+  return attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == CU_COMPUTEMODE_DEFAULT;
+}
+
+std::string Gpu::load_kernels() {
+  std::string code;
+  try {
+    code = compiler_(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  } catch (const EnvironmentError& error) {
+    return error.what();
+  }
+  CUmodule module = nullptr;
+  CUresult result = driver_.get(NVIDIA_FUNCTION(cuModuleLoadData))(&module, code.data());
+  kernels_.clear();
+  for (const char* name : {"fill_tensor", "inspect_tensor", "sample_tensor"}) {
+    if (result == CUDA_SUCCESS)
+      result =
+          driver_.get(NVIDIA_FUNCTION(cuModuleGetFunction))(&kernels_.emplace_back(), module, name);
+  }
+  return result == CUDA_SUCCESS ? ""
+                                : "the driver cannot load them: " + error_name(driver_, result);
+}
+
+/// It only grows, and is the worker's until that ends.
+uint64_t Gpu::scratch(size_t bytes) {
+  if (bytes <= scratch_bytes_) return scratch_;
+  if (std::exchange(scratch_bytes_, 0) > 0) call_unrecorded(NVIDIA_FUNCTION(cuMemFree), scratch_);
+  const size_t size = std::max(bytes, size_t{1} << 20U);
+  const CUresult result = driver_.get(NVIDIA_FUNCTION(cuMemAlloc))(&scratch_, size);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw Skipped{Reason::device_full};
+  check(result, {"cuMemAlloc"});
+  scratch_bytes_ = size;
+  return scratch_;
+}
+
+void Gpu::run_kernel(Kernel kernel, KernelTask task, std::span<const std::byte> given,
+                     std::span<Bits> answer) {
+  constexpr unsigned threads = 256;
+  // Each thread ends with five atomic sums, so it gets enough elements to pay for them.
+  const auto blocks = static_cast<unsigned>(std::clamp<Count>(task.count / threads / 64, 1, 2048));
+  task.answer = scratch(answer.size_bytes() + given.size());
+  task.given = task.answer + answer.size_bytes();
+  if (!answer.empty()) write(task.answer, std::as_bytes(answer));
+  if (!given.empty()) write(task.given, given);
+  void* argument = &task;
+  call_unrecorded(NVIDIA_FUNCTION(cuLaunchKernel), kernels_.at(static_cast<size_t>(kernel)), blocks,
+                  1U, 1U, threads, 1U, 1U, 0U, nullptr, &argument, nullptr);
+  if (!answer.empty()) read(task.answer, std::as_writable_bytes(answer));
 }
 
 }  // namespace dnnfuzz::cudnn

@@ -87,6 +87,8 @@ Profile read_profile(const std::string& path) {
 
 }  // namespace
 
+int64_t Profile::memory_bytes() const { return Json::parse(json).at("totalGlobalMem"); }
+
 Words built_in_profiles() {
   Words names;
   for (const auto& [name, json] : built_in()) names.push_back(name);

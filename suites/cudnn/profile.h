@@ -1,6 +1,8 @@
 // GPU profiles: the JSON by which cuDNN plans for a GPU that is not there.
 #pragma once
 
+#include <cstdint>
+
 #include "reference/core/text.h"
 
 namespace dnnfuzz::cudnn {
@@ -8,6 +10,8 @@ namespace dnnfuzz::cudnn {
 struct Profile {
   std::string name;
   std::string json;
+
+  [[nodiscard]] int64_t memory_bytes() const;
 };
 
 Words built_in_profiles();

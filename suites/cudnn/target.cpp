@@ -8,6 +8,7 @@
 #include "suites/cudnn/gpu.h"
 #include "suites/cudnn/graph/backend.h"
 #include "suites/cudnn/installation.h"
+#include "suites/cudnn/kernel_compiler.h"
 
 namespace dnnfuzz::cudnn {
 namespace {
@@ -110,14 +111,18 @@ class CudnnTarget : public Target {
   }
 
   void open_gpu(int ordinal, Tier wanted) {
-    gpu_ = std::make_unique<Gpu>(*driver_, context_.calls, ordinal);
+    gpu_ = std::make_unique<Gpu>(*driver_, context_.calls, ordinal,
+                                 [this](int capability) { return kernel_code(capability); });
     environment_.devices = gpu_->all_names();
     environment_.gpu = environment_.devices.at(to_size(ordinal));
     environment_.device_id = gpu_->uuid();
     environment_.is_gpu_live = true;
     environment_.depth = wanted;
     environment_.link_libraries.push_back(file_of(driver_->find("cuInit")));
-    if (const int64_t available = gpu_->free_bytes(); available < least_free_bytes) {
+    environment_.gpu_bytes = gpu_->total_bytes();
+    environment_.free_bytes = gpu_->free_bytes();
+    environment_.admits_several = gpu_->admits_several();
+    if (const int64_t available = environment_.free_bytes; available < least_free_bytes) {
       throw EnvironmentError(fmt::format(
           "the GPU's memory is taken by other processes: {} are free, and {} are needed",
           describe_bytes(available), describe_bytes(least_free_bytes)));
@@ -128,14 +133,26 @@ class CudnnTarget : public Target {
     note_missing_compiler();
   }
 
+  std::string nvrtc_name() {
+    const size_t cuda = library_.get(NVIDIA_FUNCTION(cudnnGetCudartVersion))() / 1000;
+    return fmt::format("libnvrtc.so.{}", cuda == 11 ? "11.2" : std::to_string(cuda));
+  }
+
+  std::string kernel_code(int capability) {
+    if (std::getenv("DNNFUZZ_NO_KERNELS") != nullptr)
+      throw EnvironmentError("DNNFUZZ_NO_KERNELS is set");
+    // The stand-in has them built in.
+    return environment_.target == TargetKind::stand_in ? ""
+                                                       : compile_kernels(nvrtc_name(), capability);
+  }
+
   /// Without these two, heuristics offer no engine that compiles, and give no reason.
   void note_missing_compiler() {
-    const std::string nvrtc = fmt::format(
-        "libnvrtc.so.{}", library_.get(NVIDIA_FUNCTION(cudnnGetCudartVersion))() / 1000);
+    const std::string nvrtc = nvrtc_name();
     std::string& why = context_.why_no_compiling;
     if (!driver_ || (environment_.target == TargetKind::stand_in && !can_load("libcuda.so.1"))) {
       why = "they need libcuda.so.1, which ci/get-driver-library provides";
-    } else if (context_.version >= 90000 && nvrtc != "libnvrtc.so.11" && !can_load(nvrtc)) {
+    } else if (context_.version >= 90000 && nvrtc != "libnvrtc.so.11.2" && !can_load(nvrtc)) {
       why = fmt::format("they need {}, which ci/get-cudnn provides", nvrtc);
     }
     if (why.empty()) return;
@@ -167,6 +184,7 @@ class CudnnTarget : public Target {
     const Profile profile = request.profile.name.empty() ? load_profile("h100") : request.profile;
     environment_.gpu = profile.name;
     environment_.profile = profile.json;
+    environment_.gpu_bytes = environment_.free_bytes = profile.memory_bytes();
     environment_.depth = Tier::plan;
     environment_.left_out = {"the execute tier: " + no_gpu,
                              "the legacy API's algorithms: their queries need a live GPU"};

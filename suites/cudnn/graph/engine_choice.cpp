@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::cudnn {
@@ -43,6 +45,16 @@ EngineChoice EngineChoice::parse(const std::string& text) {
         parse_part(colon == std::string::npos ? "" : part.substr(colon + 1), text));
   }
   return choice;
+}
+
+int64_t drawn_knob_value(const KnobRange& range, uint64_t noise) {
+  constexpr uint64_t even_steps = 64;
+  const int64_t stride = std::max<int64_t>(1, range.stride);
+  uint64_t steps =
+      to_size(saturate(std::max<Wide>(0, Wide{range.most} - range.least)) / stride) + 1;
+  if (steps > even_steps)
+    steps = std::max(uint64_t{2}, steps >> (scramble(noise) % std::bit_width(steps)));
+  return range.least + static_cast<int64_t>(noise % steps) * stride;
 }
 
 std::string EngineChoice::text() const {

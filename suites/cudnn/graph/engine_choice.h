@@ -14,4 +14,14 @@ struct EngineChoice {
   [[nodiscard]] std::string text() const;
 };
 
+/// As an engine lists it, both ends included.
+struct KnobRange {
+  int64_t least;
+  int64_t most;
+  int64_t stride;
+};
+
+/// Ranges such as split-K's reach into the billions, so each power of two of them is as likely.
+int64_t drawn_knob_value(const KnobRange& range, uint64_t noise);
+
 }  // namespace dnnfuzz::cudnn

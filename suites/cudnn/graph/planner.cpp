@@ -90,6 +90,7 @@ class Planner {
       if (heuristic == "all" || heuristic == "fallback")
         ask("fallback", CUDNN_HEUR_MODE_FALLBACK, CUDNN_HEUR_MODE_INSTANT);
       if (heuristic == "all") try_remaining_engines();
+      try_drawn_knobs();
     }
     api_.focus("");
     if (const std::string& why = api_.context().why_no_compiling; plans_.empty() && !why.empty()) {
@@ -163,6 +164,51 @@ class Planner {
     }
   }
 
+  /// Heuristics offer some dozens of an engine's many thousand settings, and frameworks that tune
+  /// try the others. An engine refuses nearly every setting that is drawn whole, so most draws
+  /// change a part of one that it took.
+  void try_drawn_knobs() {
+    uint64_t noise = to_size(subject_.integer("seed"));
+    is_drawing_knobs_ = true;
+    for (int64_t tries = 0; tries < subject_.integer("knobs") && !taken_.empty(); ++tries) {
+      const EngineChoice choice = redrawn(taken_[(noise = scramble(noise)) % taken_.size()], noise);
+      if (!choice.knobs.empty() && !names_.contains(choice.text())) try_engine(choice);
+    }
+  }
+
+  EngineChoice redrawn(const EngineChoice& taken, uint64_t& noise) {
+    EngineChoice choice{taken.index};
+    api_.focus("engine=" + choice.text());
+    Node engine = engine_of(choice.index);
+    if (engine.try_finalize()) return choice;
+    auto infos = Node::create_many(api_, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, "ranges", answer_room);
+    const int64_t count = engine.get_nodes(CUDNN_ATTR_ENGINE_KNOB_INFO, infos);
+    const bool is_whole = (noise = scramble(noise)) % 4 == 0;
+    for (size_t place = 0; place < to_size(count); ++place) {
+      Node info(api_, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, infos, place);
+      const auto type = info.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_INFO_TYPE);
+      const auto least = info.get<int64_t>(CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE);
+      const auto most = info.get<int64_t>(CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE);
+      const auto stride = info.get<int64_t>(CUDNN_ATTR_KNOB_INFO_STRIDE);
+      const auto old =
+          std::ranges::find(taken.knobs, type, [](const auto& knob) { return knob.first; });
+      const bool is_kept =
+          old != taken.knobs.end() && !is_whole && (noise = scramble(noise)) % 3 != 0;
+      choice.knobs.emplace_back(
+          type,
+          is_kept ? old->second : drawn_knob_value({least, most, stride}, noise = scramble(noise)));
+    }
+    return choice;
+  }
+
+  Node engine_of(int64_t index) {
+    Node engine(api_, CUDNN_BACKEND_ENGINE_DESCRIPTOR, "engine");
+    engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_);
+    engine.set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, index);
+    set_profile(engine, CUDNN_ATTR_ENGINE_DEVICEPROP);
+    return engine;
+  }
+
   bool accepts(Node& node, const std::string& name) {
     std::optional<Refusal> refusal = node.try_finalize();
     if (refusal) api_.outcome().engines.push_back({.name = name, .refusal = refusal});
@@ -172,10 +218,7 @@ class Planner {
   void try_engine(const EngineChoice& choice) {
     const std::string name = choice.text();
     api_.focus("engine=" + name);
-    Node engine(api_, CUDNN_BACKEND_ENGINE_DESCRIPTOR, "engine");
-    engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_);
-    engine.set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, choice.index);
-    set_profile(engine, CUDNN_ATTR_ENGINE_DEVICEPROP);
+    Node engine = engine_of(choice.index);
     if (!accepts(engine, name)) return;
     std::vector<Node> knobs;
     for (const auto& [type, value] : choice.knobs) {
@@ -211,8 +254,9 @@ class Planner {
     if (!names_.insert(name).second) return;
     api_.focus("engine=" + name);
     const bool is_new_engine = indexes_.insert(choice.index).second;
+    taken_.push_back(choice);
     // Each such plan takes about half a second, so an engine gets one set of knobs in a case.
-    if (!is_new_engine && compiles_at_run_time(engine)) return;
+    if (!is_new_engine && !is_drawing_knobs_ && compiles_at_run_time(engine)) return;
     if (!subject_.flag("compile") && compiles_at_run_time(engine)) {
       api_.outcome().engines.push_back({.name = name, .skipped = Reason::no_compiling});
       return;
@@ -253,6 +297,8 @@ class Planner {
   std::vector<Plan> plans_;
   std::set<std::string> names_;
   std::set<int64_t> indexes_;
+  std::vector<EngineChoice> taken_;
+  bool is_drawing_knobs_ = false;
 };
 
 }  // namespace

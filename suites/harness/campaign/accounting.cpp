@@ -43,7 +43,7 @@ void add_own_cases(const Campaign& campaign, Account& account) {
 bool has_hang(const Campaign& campaign, const Run& run, const Signature& signature) {
   return std::ranges::any_of(
       campaign.has_triage ? run.findings : run.unconfirmed, [&](const Finding& finding) {
-        return finding.signature == signature && (!finding.is_known() || run.facts.fails_on_known);
+        return finding.signature == signature && run.facts.fails_for(finding);
       });
 }
 

@@ -3,6 +3,7 @@
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reports/render/report.h"
+#include "reports/triage/practicality.h"
 #include "suites/harness/campaign/accounting.h"
 #include "suites/harness/campaign/fuzzing.h"
 #include "suites/harness/campaign/kept_cases.h"
@@ -60,6 +61,7 @@ WorkerOptions Campaign::worker_for(const Result& result, int64_t device) const {
 }
 
 bool Campaign::excuses(const Result& result) const {
+  if (facts.fails_on_practical && !is_practical(result.line, facts.environment)) return true;
   return !facts.fails_on_known && find_known_issue(known, result, facts.environment) != nullptr;
 }
 

@@ -43,7 +43,7 @@ struct Campaign {
   [[nodiscard]] WorkerOptions worker_on(int64_t device) const;
   /// With the budgets under which that result came about.
   [[nodiscard]] WorkerOptions worker_for(const Result& result, int64_t device) const;
-  /// Whether a known issue covers the fault, so that it cannot fail this run.
+  /// Whether the fault cannot fail this run: a known issue covers it, or it is not practical.
   [[nodiscard]] bool excuses(const Result& result) const;
 };
 

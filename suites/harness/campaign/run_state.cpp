@@ -1,6 +1,7 @@
 #include "suites/harness/campaign/run_state.h"
 
 #include "reports/store/results.h"
+#include "reports/triage/practicality.h"
 
 namespace dnnfuzz {
 namespace {
@@ -36,9 +37,14 @@ void RunState::restore(const std::filesystem::path& folder) {
     ++cases_;
     if (is_finding(result->verdict)) {
       store_.restore_circumstances(*result);
-      faults_.add(*result);
+      faults_.add(rated(*result));
     }
   }
+}
+
+Result RunState::rated(Result result) const {
+  result.practicality = practicality_of(result, facts_.environment);
+  return result;
 }
 
 void RunState::note_behaviour(const std::string& name, int64_t index) {
@@ -52,7 +58,7 @@ void RunState::add(const std::vector<Result>& results) {
     for (const std::string& name : result.behaviours) note_behaviour(name, result.index);
     if (!is_finding(result.verdict)) continue;
     note_behaviour("fault " + result.signature.text(), result.index);
-    if (faults_.add(result)) store_.put_circumstances(result);
+    if (faults_.add(rated(result))) store_.put_circumstances(result);
   }
   cases_ += std::ssize(results);
 }
@@ -64,8 +70,9 @@ void RunState::replace(const Result& result) {
 
 bool RunState::add_if_new(const Result& result) {
   const std::scoped_lock lock(mutex_);
-  if (faults_.covers(result.signature)) return false;
-  faults_.add(result);
+  const Result fault = rated(result);
+  if (faults_.covers(fault.signature, fault.practicality)) return false;
+  faults_.add(fault);
   return true;
 }
 

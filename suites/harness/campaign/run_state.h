@@ -41,6 +41,7 @@ class RunState {
 
  private:
   void restore(const std::filesystem::path& folder);
+  [[nodiscard]] Result rated(Result result) const;
   void note_behaviour(const std::string& name, int64_t index);
 
   std::mutex mutex_;

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "suites/harness/execute/on_device.h"
+
 namespace dnnfuzz {
 namespace {
 
@@ -21,12 +23,10 @@ void check_alignment(const Tensor& tensor) {
 
 }  // namespace
 
-int64_t footprint_of(const Tensor& tensor) {
-  return saturating_add(tensor.bytes(), tensor.offset * size_of(tensor.type));
-}
-
 Buffer::Buffer(const ExecutionContext& context, std::vector<TensorView> views)
     : device_(context.target.device()), calls_(context.calls), views_(std::move(views)) {
+  uses_kernels_ = views_.size() == 1 && suits_kernels(views_.front().tensor()) &&
+                  why_no_kernels(device_, calls_).empty();
   const int64_t before = allocate(context);
   if (calls_.is_recording()) {
     variable_ =
@@ -47,7 +47,7 @@ int64_t Buffer::allocate(const ExecutionContext& context) {
   for (const TensorView& view : views_) {
     check_alignment(view.tensor());
     align = std::max(align, view.tensor().align);
-    body = std::max(body, footprint_of(view.tensor()));
+    body = std::max(body, view.tensor().footprint());
   }
   const Fence fence = context.settings.fence;
   const int64_t before = fence == Fence::start ? 0 : guard_bytes + align % allocation_alignment;
@@ -76,8 +76,12 @@ Chunk Buffer::image(int64_t start) {
 
 void Buffer::reset() {
   calls_.statement([&] { return mention(variable_) + ".reset();"; });
-  if (std::ranges::none_of(views_, &TensorView::has_contents))
-    return device_.fill(address_, size_, poison);
+  const bool has_contents = std::ranges::any_of(views_, &TensorView::has_contents);
+  if (uses_kernels_ || !has_contents) {
+    device_.fill(address_, size_, poison);
+    if (has_contents) fill_on_device(device_, views_.front());
+    return;
+  }
   for (int64_t start = 0; start < size_; start += chunk_bytes)
     device_.write(address_ + to_size(start), image(start).bytes);
 }
@@ -140,23 +144,44 @@ std::optional<Defect> Buffer::find_stray_write(const Chunk& chunk) {
                    (std::ranges::mismatch(chunk.bytes, wanted.bytes).in1 - chunk.bytes.begin()));
 }
 
-std::optional<Defect> Buffer::inspect(const std::vector<Extents>& samples) {
+/// False leaves it to the host, which says where the damage is or reads a whole output that is new.
+bool Buffer::is_sound_on_device(const Extents& samples, const IndexParts& parts) {
+  TensorView& view = views_.front();
+  if (!is_all_poison(download(0, view.first_byte()).bytes) ||
+      !is_all_poison(download(view.first_byte() + view.tensor().bytes(), size_).bytes))
+    return false;
+  std::optional<Readout> readout =
+      inspect_on_device(device_, view, view.is_output() ? samples : Extents{}, parts);
+  if (!readout || !view.is_output()) return readout.has_value();
+  if (samples.empty()) return view.readout().is_whole && view.readout().digest == readout->digest;
+  view.keep(std::move(*readout));
+  return true;
+}
+
+std::optional<Defect> Buffer::inspect(const std::vector<Extents>& samples,
+                                      const IndexParts& parts) {
+  if (uses_kernels_ && is_sound_on_device(samples[views_.front().place()], parts))
+    return std::nullopt;
+  const bool may_be_seen = !uses_kernels_ && size_ <= chunk_bytes && has_output() &&
+                           std::ranges::all_of(views_, [&](const TensorView& view) {
+                             return samples[view.place()].empty();
+                           });
   std::optional<Defect> defect;
   for (int64_t start = 0; start < size_; start += chunk_bytes) {
     const Chunk chunk = download(start, start + chunk_bytes);
     // On exact data nearly every engine gives the same bytes, which need not be decoded again.
-    if (size_ <= chunk_bytes && has_output()) {
+    if (may_be_seen) {
       if (last_seen_.size() == chunk_.size() &&
           std::memcmp(chunk_.data(), last_seen_.data(), chunk_.size()) == 0)
         break;
       last_seen_ = chunk_;
     }
     for (TensorView& view : views_) {
-      if (view.is_output()) view.read(chunk, samples[view.place()]);
+      if (view.is_output()) view.read(chunk, samples[view.place()], parts);
     }
     if (!defect) defect = find_stray_write(chunk);
   }
-  if (defect) last_seen_.clear();
+  if (defect || !may_be_seen) last_seen_.clear();
   return defect;
 }
 

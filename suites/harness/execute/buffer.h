@@ -1,5 +1,5 @@
-// Device memory that holds one or more tensors, between guard bands. It is written and read a chunk
-// at a time, so the host's memory does not grow with it.
+// Device memory that holds one or more tensors, between guard bands. Kernels work on a large one.
+// The host takes any other a chunk at a time, so its memory does not grow with it.
 #pragma once
 
 #include "suites/harness/execute/settings.h"
@@ -24,7 +24,7 @@ class Buffer {
 
   /// Each gives the first byte that must not have changed and did, as a defect. This one also reads
   /// the outputs, at `samples`, which are indexed like the case's tensors.
-  std::optional<Defect> inspect(const std::vector<Extents>& samples);
+  std::optional<Defect> inspect(const std::vector<Extents>& samples, const IndexParts& parts);
   /// For one opaque tensor.
   std::optional<Defect> check_guards();
 
@@ -33,6 +33,7 @@ class Buffer {
 
   /// Gives the bytes before the tensors' common address.
   int64_t allocate(const ExecutionContext& context);
+  bool is_sound_on_device(const Extents& samples, const IndexParts& parts);
   Chunk download(int64_t start, int64_t end);
   Chunk image(int64_t start);
   std::optional<Defect> find_stray_write(const Chunk& chunk);
@@ -46,13 +47,11 @@ class Buffer {
   uint64_t address_ = 0;  ///< where in the allocation our bytes start
   int64_t size_ = 0;
   int64_t variable_ = -1;
+  bool uses_kernels_ = false;
   Bytes chunk_;
   Bytes image_;
   int64_t image_start_ = -1;
   Bytes last_seen_;
 };
-
-/// Bytes from a tensor's aligned address to its end.
-int64_t footprint_of(const Tensor& tensor);
 
 }  // namespace dnnfuzz

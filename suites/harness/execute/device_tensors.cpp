@@ -39,7 +39,9 @@ Pointer DeviceTensors::add_opaque(const std::string& name, int64_t bytes) {
   const int64_t budget = context_.settings.has_memory_budget()
                              ? saturating_multiply(context_.settings.memory_budget, 8)
                              : context_.target.device().free_bytes();
-  if (bytes < 0 || bytes > budget) throw Skipped{Reason::over_workspace};
+  const int64_t share = context_.settings.shared_bytes;
+  if (bytes < 0 || bytes > budget || (share > 0 && bytes > 2 * share))
+    throw Skipped{Reason::over_workspace};
   const Tensor tensor{.name = name,
                       .role = Role::output,
                       .type = ElementType::i8,
@@ -95,10 +97,11 @@ std::vector<double> DeviceTensors::time(int64_t runs) {
   return seconds;
 }
 
-std::optional<Defect> DeviceTensors::inspect(const std::vector<Extents>& samples) {
+std::optional<Defect> DeviceTensors::inspect(const std::vector<Extents>& samples,
+                                             const IndexParts& parts) {
   std::optional<Defect> first;
   for (Buffer& buffer : buffers_) {
-    const std::optional<Defect> defect = buffer.inspect(samples);
+    const std::optional<Defect> defect = buffer.inspect(samples, parts);
     if (defect && !buffer.has_output()) buffer.reset();  // the next engine is not to blame
     if (!first) first = defect;
   }

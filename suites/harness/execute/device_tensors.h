@@ -25,7 +25,7 @@ class DeviceTensors {
   std::vector<double> time(int64_t runs);
 
   /// Reads the outputs, at `samples` (indexed like the tensors), and looks for stray writes.
-  std::optional<Defect> inspect(const std::vector<Extents>& samples);
+  std::optional<Defect> inspect(const std::vector<Extents>& samples, const IndexParts& parts = {});
 
   [[nodiscard]] const std::vector<size_t>& outputs() const { return outputs_; }
   [[nodiscard]] const TensorView& view(size_t place) const { return *views_[place]; }

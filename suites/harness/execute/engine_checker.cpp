@@ -44,6 +44,7 @@ void EngineChecker::check(const Plan& plan) {
   if (engine.defect && engine.defect->verdict == Verdict::wrong_value && has_nan() &&
       !std::exchange(has_diagnosed_, true))
     engine.defect->detail += diagnose(plan);
+  if (!engine.defect) note_exact_digests(plan);
   if (!engine.defect && context_.settings.timed_runs > 0)
     engine.run_seconds = device_tensors_.time(context_.settings.timed_runs);
 }
@@ -86,10 +87,65 @@ std::optional<Defect> EngineChecker::run_and_check(const Plan& plan) {
   return std::nullopt;
 }
 
+void EngineChecker::note_exact_digests(const Plan& plan) {
+  for (const size_t output :
+       reference_&& data_.is_integral ? device_tensors_.outputs() : std::vector<size_t>{}) {
+    if (!reference_->samples()[output].empty() &&
+        std::ranges::all_of(reference_->expected(output, plan.numerics).elements,
+                            [](const ExpectedValue& each) { return each.tolerance == 0; }))
+      exact_digests_[plan.outcome][output] = device_tensors_.view(output).readout().digest.values;
+  }
+}
+
+std::vector<Bits> EngineChecker::digests_of(const Plan& plan, size_t output,
+                                            const IndexParts& parts) {
+  context_.calls.in_group(context_.calls.new_group(), [&] {
+    device_tensors_.bind(plan);
+    device_tensors_.launch();
+    device_tensors_.inspect(reference_->samples(), parts);
+  });
+  return device_tensors_.view(output).readout().parts;
+}
+
+void EngineChecker::check_at(const Plan& plan, size_t output, const Extents& indexes) {
+  ExpectedOutput expected{indexes, {}};
+  for (const int64_t index : indexes)
+    expected.elements.push_back(reference_->expected_at(output, index, plan.numerics));
+  std::vector<Extents> samples = reference_->samples();
+  samples[output] = indexes;
+  std::optional<Defect>& defect = outcome_.engines[plan.outcome].defect;
+  context_.calls.in_group(context_.calls.new_group(), [&] {
+    device_tensors_.bind(plan);
+    device_tensors_.launch();
+    defect = device_tensors_.inspect(samples);
+    const Comparison comparison = compare(expected, device_tensors_.view(output).readout().values);
+    if (defect || comparison.wrong_count == 0) return;
+    defect = wrong_values(output, indexes.size(), comparison);
+    defect->detail = "; these are places where another engine differs";
+  });
+}
+
 std::optional<Defect> EngineChecker::check_values(size_t output, const Plan& plan) {
+  const Digest digest = device_tensors_.view(output).readout().digest;
+  const auto same = std::ranges::find_if(accepted_, [&](const Accepted& each) {
+    return each.output == output && each.digest == digest && each.numerics == plan.numerics;
+  });
+  Comparison comparison = same == accepted_.end() ? Comparison{} : same->comparison;
+  std::optional<Defect> defect;
+  if (same == accepted_.end()) {
+    defect = judge_values(output, plan, comparison);
+    if (!defect) accepted_.push_back({output, digest, plan.numerics, comparison});
+  }
   EngineOutcome& engine = outcome_.engines[plan.outcome];
+  engine.is_conclusive = engine.is_conclusive || comparison.is_conclusive;
+  engine.worst_ratio = std::max(engine.worst_ratio, comparison.worst_ratio);
+  return defect;
+}
+
+std::optional<Defect> EngineChecker::judge_values(size_t output, const Plan& plan,
+                                                  Comparison& comparison) {
   const Readout& readout = device_tensors_.view(output).readout();
-  Comparison comparison = compare(reference_->expected(output, plan.numerics), readout.values);
+  comparison = compare(reference_->expected(output, plan.numerics), readout.values);
   if (comparison.wrong_count > 0 && reference_->arbitrate()) {
     comparison = compare(reference_->expected(output, plan.numerics), readout.values);
     if (comparison.wrong_count == 0)
@@ -101,18 +157,16 @@ std::optional<Defect> EngineChecker::check_values(size_t output, const Plan& pla
       opinion && compare(*opinion, readout.values).wrong_count == 0) {
     outcome_.note = "the oracle's result differed, and oneDNN sided with the engine";
     outcome_.is_disputed = true;
+    comparison = {};
     return std::nullopt;
   }
-  engine.is_conclusive = engine.is_conclusive || comparison.is_conclusive;
-  engine.worst_ratio = std::max(engine.worst_ratio, comparison.worst_ratio);
   if (comparison.wrong_count > 0) return wrong_values(output, readout.values.size(), comparison);
   if (!readout.unwritten) return std::nullopt;
   // The samples may have missed it.
-  comparison = compare(
+  const Comparison missed = compare(
       {{*readout.unwritten}, {reference_->expected_at(output, *readout.unwritten, plan.numerics)}},
       {std::nan("")});
-  return comparison.wrong_count > 0 ? std::optional(wrong_values(output, 1, comparison))
-                                    : std::nullopt;
+  return missed.wrong_count > 0 ? std::optional(wrong_values(output, 1, missed)) : std::nullopt;
 }
 
 Defect EngineChecker::wrong_values(size_t output, size_t checked, const Comparison& comparison) {

@@ -1,6 +1,8 @@
 // Holds one engine at a time to the properties that every engine of every op must have.
 #pragma once
 
+#include <map>
+
 #include "suites/harness/execute/device_tensors.h"
 #include "suites/harness/execute/reference.h"
 
@@ -20,10 +22,31 @@ class EngineChecker {
   /// Whether the engine must give this case's result without any rounding.
   bool must_be_exact(const Plan& plan);
 
+  /// The digest that the engine gave for each sampled output that has no tolerance at its samples.
+  [[nodiscard]] const std::map<size_t, uint64_t>& exact_digests(const Plan& plan) {
+    return exact_digests_[plan.outcome];
+  }
+
+  /// A run of its own, for the digests of these parts of an output.
+  std::vector<Bits> digests_of(const Plan& plan, size_t output, const IndexParts& parts);
+
+  /// A run of its own, checked at these rising indexes.
+  void check_at(const Plan& plan, size_t output, const Extents& indexes);
+
   [[nodiscard]] const Data& data() const { return data_; }
   DeviceTensors& device_tensors() { return device_tensors_; }
 
  private:
+  /// Bits that were found right. Most engines of a case give the same, and each gives them twice.
+  struct Accepted {
+    size_t output;
+    Digest digest;
+    Numerics numerics;
+    Comparison comparison;
+  };
+
+  void note_exact_digests(const Plan& plan);
+  std::optional<Defect> judge_values(size_t output, const Plan& plan, Comparison& comparison);
   std::optional<Defect> check_twice(const Plan& plan);
   std::optional<Defect> check_values(size_t output, const Plan& plan);
   Defect wrong_values(size_t output, size_t checked, const Comparison& comparison);
@@ -40,6 +63,8 @@ class EngineChecker {
   std::unique_ptr<Reference> reference_;  ///< null where the reference would take too long
   DeviceTensors device_tensors_;
   bool has_diagnosed_ = false;
+  std::vector<Accepted> accepted_;
+  std::map<size_t, std::map<size_t, uint64_t>> exact_digests_;  ///< by engine, and by output
 };
 
 }  // namespace dnnfuzz

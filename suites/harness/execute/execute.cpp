@@ -4,6 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "reference/core/practical.h"
+#include "suites/harness/execute/agreement.h"
+#include "suites/harness/execute/on_device.h"
 #include "suites/harness/execute/pressure.h"
 #include "suites/harness/execute/relations.h"
 
@@ -43,25 +46,23 @@ void only_time(const ExecutionContext& context, const Case& subject, const Plan&
   });
 }
 
-/// Of all its buffers, guards aside.
-int64_t footprint_of(const Case& subject) {
-  std::map<std::string, int64_t> buffers;
-  for (const Tensor& tensor : subject.op().tensors(subject)) {
-    int64_t& bytes = buffers[tensor.shares.empty() ? tensor.name : tensor.shares];
-    bytes = std::max(bytes, dnnfuzz::footprint_of(tensor));
-  }
-  int64_t total = 0;
-  for (const auto& [owner, bytes] : buffers) total = saturating_add(total, bytes);
-  return total;
+/// Every engine runs. Its further knob settings run until they add up to a second or so of reading
+/// tensors, or of a fast engine's arithmetic.
+int64_t affordable_settings(const ExecutionContext& context, const Case& subject) {
+  constexpr int64_t host_bytes = int64_t{1} << 30;
+  const int64_t bytes = footprint_of(subject);
+  const bool is_read_on_gpu = bytes > host_bytes / 64 &&
+                              context.target.environment().target == TargetKind::cudnn &&
+                              why_no_kernels(context.target.device(), context.calls).empty();
+  const double by_work = 1000 * context.target.work_limit() / naive_work(subject);
+  return std::min((is_read_on_gpu ? 64 : 1) * host_bytes / bytes,
+                  static_cast<int64_t>(std::min(by_work, 1e6)));
 }
-
-/// Every engine runs. Its further knob settings run until the tensors read back add up to this.
-constexpr int64_t readback_budget = int64_t{1} << 30;
 
 std::vector<Plan> choose_plans(const ExecutionContext& context, const Case& subject,
                                std::vector<Plan> plans, Outcome& outcome) {
   if (subject.word("engine") == "first") plans.resize(1);
-  int64_t further_settings = readback_budget / footprint_of(subject);
+  int64_t further_settings = plans.size() > 1 ? affordable_settings(context, subject) : 0;
   std::set<std::string> families;
   std::vector<Plan> chosen;
   for (Plan& plan : plans) {
@@ -76,6 +77,59 @@ std::vector<Plan> choose_plans(const ExecutionContext& context, const Case& subj
   return chosen;
 }
 
+/// False when there is nothing more to try.
+bool check_engines(const ExecutionContext& context, EngineChecker& checker,
+                   const std::vector<Plan>& plans, Outcome& outcome) {
+  for (const Plan& plan : plans) {
+    if (!charge_to(context, outcome.engines[plan.outcome], outcome, [&] { checker.check(plan); }))
+      return false;
+  }
+  const Charge charge = [&](const Plan& plan, const std::function<void()>& work) {
+    bool has_ended = false;
+    charge_to(context, outcome.engines[plan.outcome], outcome, [&] {
+      work();
+      has_ended = true;
+    });
+    return has_ended;
+  };
+  check_agreement(checker, plans, charge, outcome);
+  if (plans.front().is_the_only_call)
+    outcome.refusal.swap(outcome.engines[plans.front().outcome].refusal);
+  return !outcome.refusal && !outcome.has_faulty_engine();
+}
+
+/// The case's own data gets every check.
+bool check_first_dataset(const ExecutionContext& context, const Case& subject,
+                         const std::vector<Plan>& plans, Outcome& outcome) {
+  EngineChecker checker(context, subject, outcome);
+  if (!check_engines(context, checker, plans, outcome)) return false;
+  const auto sound = std::ranges::find_if(plans, [&](const Plan& plan) {
+    return outcome.engines[plan.outcome].was_run && !outcome.engines[plan.outcome].refusal;
+  });
+  if (sound == plans.end()) return false;
+  charge_to(context, outcome.engines[sound->outcome], outcome, [&] {
+    check_relations(context, subject, checker, plans, outcome);
+    if (context.settings.tries_memory_pressure)
+      check_under_pressure(context, subject, checker, *sound, outcome);
+  });
+  return !outcome.has_faulty_engine();
+}
+
+/// A plan may have taken a thousand times as long to compile as to run, so it gets more data.
+void check_further_datasets(const ExecutionContext& context, const Case& subject,
+                            const std::vector<Plan>& plans, Outcome& outcome) {
+  for (int64_t step = 1; subject.has("datasets") && step < subject.integer("datasets"); ++step) {
+    const Case again = Case(subject).set("seed", saturating_add(subject.integer("seed"), step));
+    EngineChecker checker(context, again, outcome);
+    if (check_engines(context, checker, plans, outcome)) continue;
+    for (EngineOutcome& engine : outcome.engines) {
+      if (engine.defect)
+        engine.defect->detail += "; with the data of seed=" + std::to_string(again.integer("seed"));
+    }
+    return;
+  }
+}
+
 }  // namespace
 
 void check_budget(const ExecutionContext& context, const Case& subject) {
@@ -84,8 +138,9 @@ void check_budget(const ExecutionContext& context, const Case& subject) {
     throw Skipped{Reason::over_memory};
   if (!settings.has_memory_budget() && footprint_of(subject) > context.target.device().free_bytes())
     throw Skipped{Reason::over_device};
-  const double usual =
-      settings.is_own_case ? context.target.own_work_limit() : context.target.work_limit();
+  const double usual = settings.is_own_case
+                           ? context.target.own_work_limit()
+                           : std::max(settings.drawn_work_limit, context.target.work_limit());
   if (naive_work(subject) > (settings.work_limit > 0 ? settings.work_limit : usual))
     throw Skipped{Reason::over_work};
   if (subject.word("type") == "i8" && subject.op().oracle()->formula(subject))
@@ -135,25 +190,8 @@ void execute(const ExecutionContext& context, const Case& subject, const std::ve
     only_time(context, subject, plans.front(), outcome);
     return;
   }
-  EngineChecker checker(context, subject, outcome);
-  for (const Plan& plan : plans) {
-    if (!charge_to(context, outcome.engines[plan.outcome], outcome, [&] { checker.check(plan); }))
-      return;
-  }
-  if (plans.front().is_the_only_call)
-    outcome.refusal.swap(outcome.engines[plans.front().outcome].refusal);
-  const auto sound = std::ranges::find_if(plans, [&](const Plan& plan) {
-    return outcome.engines[plan.outcome].was_run && !outcome.engines[plan.outcome].refusal;
-  });
-  if (sound == plans.end() || outcome.refusal ||
-      std::ranges::any_of(outcome.engines,
-                          [](const EngineOutcome& engine) { return engine.defect.has_value(); }))
-    return;
-  charge_to(context, outcome.engines[sound->outcome], outcome, [&] {
-    check_relations(context, subject, checker, plans, outcome);
-    if (context.settings.tries_memory_pressure)
-      check_under_pressure(context, subject, checker, *sound, outcome);
-  });
+  if (check_first_dataset(context, subject, plans, outcome))
+    check_further_datasets(context, subject, plans, outcome);
 }
 
 }  // namespace dnnfuzz

@@ -2,6 +2,7 @@
 // formula in an engine's own arithmetic, so the oracle speaks first, once for each kind of
 // arithmetic.
 
+#include <future>
 #include <set>
 
 #include "suites/harness/execute/reference.h"
@@ -36,7 +37,11 @@ class FormulaReference : public Reference {
 
   std::optional<ExpectedOutput> second_opinion(size_t output, const Numerics& numerics) override {
     if (is_sampled_ || !may_ask_onednn()) return std::nullopt;
-    if (onednn_values_.empty()) has_onednn_answer_ = ask_onednn(onednn_values_ = dense_values());
+    // A crash of oneDNN is told from one of the library by its thread.
+    if (onednn_values_.empty())
+      has_onednn_answer_ = std::async(std::launch::async, [this] {
+                             return ask_onednn(onednn_values_ = dense_values());
+                           }).get();
     return has_onednn_answer_
                ? std::optional(evaluate(numerics, samples_, false, onednn_values_)[output])
                : std::nullopt;
@@ -45,8 +50,10 @@ class FormulaReference : public Reference {
  private:
   /// Counts from the end, where a tile's remainder and an overflowing index show.
   void sample(size_t output) {
-    const Extents all = choose_samples(tensors_[output], 1024);
-    const auto affordable = static_cast<int64_t>(work_limit_ / formula_.group_work);
+    const Extents all = choose_samples(tensors_[output], 1024, subject_.integer("seed"));
+    // The device waits meanwhile, so a few groups take only a part of what one group may.
+    const double most = work_limit_ / formula_.group_work;
+    const auto affordable = static_cast<int64_t>(std::max(std::min(most, 4.0), most / 8));
     const int64_t gap = divide_up(std::ssize(all), affordable);
     for (int64_t place = (std::ssize(all) - 1) % gap; place < std::ssize(all); place += gap)
       samples_[output].push_back(all[to_size(place)]);

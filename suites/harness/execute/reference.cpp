@@ -40,9 +40,16 @@ bool Reference::is_exact(size_t output, const Numerics& numerics) {
 std::vector<Dense> Reference::dense_values() const {
   std::vector<Dense> values(tensors_.size());
   for (size_t place = 0; place < tensors_.size(); ++place) {
-    if (!data_.contents[place].values.empty())
-      values[place].resize(to_size(tensors_[place].elements()));
-    for (int64_t index = 0; double& value : values[place]) value = read_(place, index++);
+    const std::vector<double>& period = data_.contents[place].values;
+    if (period.empty()) continue;
+    Dense& dense = values[place];
+    const size_t count = to_size(tensors_[place].elements());
+    dense.reserve(count);
+    for (const bool is_nested = tensors_[place].is_nested(); dense.size() < count;) {
+      const auto more = static_cast<std::ptrdiff_t>(std::min(period.size(), count - dense.size()));
+      if (is_nested) dense.insert(dense.end(), period.begin(), period.begin() + more);
+      if (!is_nested) dense.push_back(read_(place, std::ssize(dense)));
+    }
   }
   return values;
 }

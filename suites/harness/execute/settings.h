@@ -13,7 +13,11 @@ struct ExecuteSettings {
   /// A case that a user listed runs at its real size, where a drawn one must not hold up the rest.
   bool is_own_case = false;
 
-  double work_limit = 0;  ///< 0 leaves it to the target
+  double work_limit = 0;        ///< 0 leaves it to the target
+  double drawn_work_limit = 0;  ///< in place of the target's, for a drawn case
+  /// While other workers use the card, the tensors of a case take no more than this, and its
+  /// workspace twice that. 0 where the worker has the card alone.
+  int64_t shared_bytes = 0;
   Fence fence = Fence::none;
   bool tries_memory_pressure = false;
   bool uses_onednn = true;  ///< off, the oracle alone is the reference

@@ -10,6 +10,7 @@ namespace {
 
 /// Up to here the whole result takes the oracle about a second.
 constexpr double whole_work_limit = 2e9;
+constexpr double least_threaded_work = 1e7;
 /// Terms that the sampled elements may add up to, and that one of them may have.
 constexpr int64_t sampled_terms = 20'000'000;
 constexpr int64_t term_limit = int64_t{1} << 22;
@@ -29,11 +30,14 @@ class SumReference : public Reference {
     for (size_t place = 0; is_sampled && place < tensors.size(); ++place) {
       if (tensors[place].role == Role::output)
         samples_[place] =
-            choose_samples(tensors[place], std::min<int64_t>(1024, sampled_terms / terms));
+            choose_samples(tensors[place], std::min<int64_t>(1024, sampled_terms / terms),
+                           subject.integer("seed"));
     }
-    pending_ = std::async(std::launch::async, [this, is_sampled] {
-      is_sampled ? sum_samples() : sum_whole(may_ask_onednn());
-    });
+    // A crash of oneDNN is told from one of the library by its thread.
+    const bool is_quick = !may_ask_onednn() && oracle_.work(subject) < least_threaded_work;
+    pending_ = std::async(
+        is_quick ? std::launch::deferred : std::launch::async,
+        [this, is_sampled] { is_sampled ? sum_samples() : sum_whole(may_ask_onednn()); });
   }
 
   [[nodiscard]] ExpectedValue expected_at(size_t output, int64_t index,
@@ -44,9 +48,8 @@ class SumReference : public Reference {
 
   /// Of a sampled output, the worst that the data allows is taken.
   bool is_exact(size_t output, const Numerics& numerics) override {
-    if (samples_[output].empty()) return Reference::is_exact(output, numerics);
-    const double worst = static_cast<double>(oracle_.terms(subject_)) * data_.largest_term;
-    return model_of(output, numerics).of_sum({worst, worst}, largest_exact_value).tolerance == 0;
+    return samples_[output].empty() ? Reference::is_exact(output, numerics)
+                                    : is_exact_at_worst(output, numerics);
   }
 
   bool arbitrate() override {
@@ -64,6 +67,16 @@ class SumReference : public Reference {
     return {arithmetic, data_, numerics};
   }
 
+  [[nodiscard]] double worst_magnitude() const {
+    return static_cast<double>(oracle_.terms(subject_)) * data_.largest_term;
+  }
+
+  [[nodiscard]] bool is_exact_at_worst(size_t output, const Numerics& numerics) const {
+    return model_of(output, numerics)
+               .of_sum({worst_magnitude(), worst_magnitude()}, largest_exact_value)
+               .tolerance == 0;
+  }
+
   [[nodiscard]] double prior_at(size_t output, int64_t index) const {
     return data_.contents[output].values.empty() ? 0 : read_(output, index);
   }
@@ -76,6 +89,8 @@ class SumReference : public Reference {
       std::vector<ExpectedValue>& elements =
           answer.emplace_back(ExpectedOutput{samples, {}}).elements;
       if (tensors_[place].role != Role::output) continue;
+      if (lacks_magnitudes_ && !is_exact_at_worst(place, numerics))
+        std::async(std::launch::async, [this] { sum_magnitudes(); }).get();
       const ErrorModel model = model_of(place, numerics);
       elements.reserve(sums_[place].size());
       for (const Sum& sum : sums_[place])
@@ -93,27 +108,38 @@ class SumReference : public Reference {
     }
   }
 
-  /// The op is linear in each input, so running it on magnitudes gives the sums of magnitudes.
+  /// Exact data often needs no magnitudes, since even the worst that it allows has no tolerance.
   void sum_whole(bool tries_onednn) {
     std::vector<Dense> values = dense_values();
-    std::vector<Dense> magnitudes = values;
-    for (Dense& tensor : magnitudes) {
-      for (double& value : tensor) value = std::abs(value);
-    }
-    is_from_onednn_ = tries_onednn && ask_onednn(values) && ask_onednn(magnitudes);
-    if (!is_from_onednn_) {
-      oracle_.evaluate(subject_, values);
-      oracle_.evaluate(subject_, magnitudes);
-    }
+    is_from_onednn_ = tries_onednn && ask_onednn(values);
+    if (!is_from_onednn_) oracle_.evaluate(subject_, values);
+    const double worst = worst_magnitude();
     for (size_t place = 0; place < tensors_.size(); ++place) {
       sums_[place].resize(tensors_[place].role == Role::output ? values[place].size() : 0);
       for (size_t index = 0; index < sums_[place].size(); ++index)
-        sums_[place][index] = {values[place][index], magnitudes[place][index]};
+        sums_[place][index] = {values[place][index], worst};
     }
+    lacks_magnitudes_ = true;
+    if (!data_.is_integral) sum_magnitudes();
+  }
+
+  /// The op is linear in each input, so running it on magnitudes gives the sums of magnitudes.
+  void sum_magnitudes() {
+    std::vector<Dense> magnitudes = dense_values();
+    for (Dense& tensor : magnitudes) {
+      for (double& value : tensor) value = std::abs(value);
+    }
+    if (!is_from_onednn_ || !ask_onednn(magnitudes)) oracle_.evaluate(subject_, magnitudes);
+    for (size_t place = 0; place < tensors_.size(); ++place) {
+      for (size_t index = 0; index < sums_[place].size(); ++index)
+        sums_[place][index].magnitude = magnitudes[place][index];
+    }
+    lacks_magnitudes_ = false;
   }
 
   const Oracle& oracle_ = *subject_.op().oracle();
   bool is_from_onednn_ = false;
+  bool lacks_magnitudes_ = false;
   std::vector<std::vector<Sum>> sums_;  ///< indexed like the tensors
   std::future<void> pending_;  ///< last, so that it is waited for before the rest is destroyed
 };

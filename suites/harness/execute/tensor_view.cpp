@@ -31,6 +31,19 @@ void copy_stretch(const Stretch& stretch, std::byte* to, std::span<const std::by
   }
 }
 
+template <size_t size>
+Bits load_bits(const std::byte* from) {
+  Bits bits = 0;
+  std::memcpy(&bits, from, size);
+  return bits;
+}
+
+/// Picks among functions for elements of 1, 2, 4 and 8 bytes.
+template <class Function>
+Function by_width(int64_t bytes, const std::array<Function, 4>& functions) {
+  return functions.at(to_size(std::countr_zero(to_size(bytes))));
+}
+
 std::string layout_source(const Tensor& tensor) {
   const std::string strided = fmt::format("/*dims*/ {{{}}}, /*strides*/ {{{}}}",
                                           join(tensor.dims, ", "), join(tensor.strides, ", "));
@@ -90,9 +103,8 @@ void TensorView::for_each_stretch_in(
 
 void TensorView::write_contents(const Chunk& chunk) const {
   if (!has_contents()) return;
-  const auto copy =
-      std::array{copy_stretch<1>, copy_stretch<2>, copy_stretch<4>, copy_stretch<8>}.at(
-          to_size(std::countr_zero(to_size(size_of(tensor_.type)))));
+  const auto copy = by_width(size_of(tensor_.type), std::array{copy_stretch<1>, copy_stretch<2>,
+                                                               copy_stretch<4>, copy_stretch<8>});
   for_each_stretch_in(chunk, [&](const Stretch& stretch, std::byte* first) {
     copy(stretch, first, encoded_, stretch.index + first_index_);
   });
@@ -107,27 +119,46 @@ void TensorView::write_poison(const Chunk& chunk) const {
   });
 }
 
-void TensorView::read(const Chunk& chunk, const Extents& samples) {
+void TensorView::read_stretch(const Stretch& stretch, const std::byte* first,
+                              const IndexParts& parts) {
   const int64_t element = size_of(tensor_.type);
-  if (chunk.start == 0)
-    readout_ = {Dense(samples.empty() ? to_size(tensor_.elements()) : samples.size()), {}, {}};
+  const Bits sign_bit = sign_bit_of(tensor_.type);
+  const Bits poisoned = sign_bit | (sign_bit - 1);
+  const auto load =
+      by_width(element, std::array{load_bits<1>, load_bits<2>, load_bits<4>, load_bits<8>});
+  Digest digest = readout_.digest;
+  for (int64_t at = 0; at < stretch.count; ++at) {
+    const std::byte* bytes = first + at * stretch.offset_step * element;
+    const int64_t index = stretch.index + at * stretch.index_step;
+    if (readout_.is_whole) readout_.values[to_size(index)] = load_element(tensor_.type, bytes);
+    const Bits bits = load(bytes);
+    const bool is_negative_zero = bits == sign_bit && bits != 0;
+    const Bits term = digest_term(index + first_index_, is_negative_zero ? 0 : bits);
+    digest.values += term;
+    digest.negative_zeros += is_negative_zero ? term : 0;
+    if (index >= parts.first && index - parts.first < parts.count * parts.width)
+      readout_.parts[to_size((index - parts.first) / parts.width)] += term;
+    if (bits == poisoned) readout_.unwritten = std::min(index, readout_.unwritten.value_or(index));
+  }
+  readout_.digest = digest;
+}
+
+void TensorView::read(const Chunk& chunk, const Extents& samples, const IndexParts& parts) {
+  const int64_t element = size_of(tensor_.type);
+  if (chunk.start == 0) {
+    readout_ = {Dense(samples.empty() ? to_size(tensor_.elements()) : samples.size()),
+                {},
+                {},
+                std::vector<Bits>(to_size(parts.count)),
+                samples.empty()};
+  }
   for (size_t place = 0; place < samples.size(); ++place) {
     const int64_t byte = first_byte_ + tensor_.offset_of(samples[place]) * element - chunk.start;
     if (byte >= 0 && byte < std::ssize(chunk.bytes))
       readout_.values[place] = load_element(tensor_.type, &chunk.bytes[to_size(byte)]);
   }
   for_each_stretch_in(chunk, [&](const Stretch& stretch, const std::byte* first) {
-    for (int64_t at = 0; at < stretch.count; ++at) {
-      const std::byte* bytes = first + at * stretch.offset_step * element;
-      const int64_t index = stretch.index + at * stretch.index_step;
-      const double value = load_element(tensor_.type, bytes);
-      if (samples.empty()) readout_.values[to_size(index)] = value;
-      const uint64_t key = scramble(to_size(index + first_index_));
-      readout_.digest.values += scramble(key + std::bit_cast<uint64_t>(value + 0.0));
-      if (value == 0 && std::signbit(value)) readout_.digest.negative_zeros += key;
-      if (std::isnan(value) && !readout_.unwritten && is_all_poison({bytes, to_size(element)}))
-        readout_.unwritten = index;
-    }
+    read_stretch(stretch, first, parts);
   });
 }
 

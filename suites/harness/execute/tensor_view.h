@@ -6,6 +6,7 @@
 
 #include "reference/core/calls.h"
 #include "reference/core/data.h"
+#include "reference/core/kernel_task.h"
 
 namespace dnnfuzz {
 
@@ -13,6 +14,11 @@ namespace dnnfuzz {
 inline constexpr std::byte poison{0xFF};
 
 bool is_all_poison(std::span<const std::byte> bytes);
+
+/// That of minus zero; 0 for an integer type.
+inline Bits sign_bit_of(ElementType type) {
+  return is_integer(type) ? 0 : Bits{1} << to_size(8 * size_of(type) - 1);
+}
 
 /// A part of a buffer, in the host's memory.
 struct Chunk {
@@ -32,6 +38,10 @@ struct Readout {
   Dense values;  ///< row-major, or at the samples
   Digest digest;
   std::optional<int64_t> unwritten;  ///< the index of an element that still holds the poison
+  std::vector<Bits> parts{};         ///< the digest of the values in each of the IndexParts
+  bool is_whole = false;
+
+  bool operator==(const Readout&) const = default;
 };
 
 class TensorView {
@@ -46,6 +56,8 @@ class TensorView {
   [[nodiscard]] size_t place() const { return place_; }
   [[nodiscard]] bool is_output() const { return tensor_.role == Role::output; }
   [[nodiscard]] bool has_contents() const { return !encoded_.empty(); }
+  [[nodiscard]] std::span<const std::byte> encoded_contents() const { return encoded_; }
+  [[nodiscard]] int64_t first_index() const { return first_index_; }
   [[nodiscard]] int64_t first_byte() const { return first_byte_; }
   [[nodiscard]] uint64_t address() const { return address_; }
   [[nodiscard]] std::string source() const { return mention(variable_); }
@@ -55,11 +67,15 @@ class TensorView {
   void write_poison(const Chunk& chunk) const;
   /// The first chunk starts a new readout. `samples` are sorted row-major indexes; with none, every
   /// element is kept.
-  void read(const Chunk& chunk, const Extents& samples);
+  void read(const Chunk& chunk, const Extents& samples, const IndexParts& parts);
+  /// For one that was taken on the device.
+  void keep(Readout readout) { readout_ = std::move(readout); }
 
  private:
   void for_each_stretch_in(const Chunk& chunk,
                            const std::function<void(const Stretch&, std::byte*)>& visit) const;
+
+  void read_stretch(const Stretch& stretch, const std::byte* first, const IndexParts& parts);
 
   Tensor tensor_;
   size_t place_;  ///< among the case's tensors

@@ -83,14 +83,14 @@ void wait_for(int descriptor, int kind, const std::function<bool()>& stop) {
 
 }  // namespace
 
-GpuLock::GpuLock(const std::string& device_id, bool is_timed, const std::function<bool()>& stop) {
+GpuLock::GpuLock(const std::string& device_id, bool is_alone, const std::function<bool()>& stop) {
   if (device_id.empty()) return;
   // Whoever waits holds the gate shut, or checks that overlap could keep a timing out for ever.
   const int gate = open_lock(device_id + ".gate");
   try {
     descriptor_ = open_lock(device_id + ".lock");
     wait_for(gate, LOCK_EX, stop);
-    wait_for(descriptor_, is_timed ? LOCK_EX : LOCK_SH, stop);
+    wait_for(descriptor_, is_alone ? LOCK_EX : LOCK_SH, stop);
   } catch (const EnvironmentError&) {
     close(gate);
     if (descriptor_ >= 0) close(descriptor_);

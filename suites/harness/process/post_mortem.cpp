@@ -21,9 +21,7 @@ bool tells_of_missing_library(const std::string& output) {
 }  // namespace
 
 Result WorkerProcess::result_in_hand(const Job& job, size_t place, LostCase lost) {
-  if (job.lines.empty() && !stream_) stream_.emplace(options_.setup.recipe);
-  const Case subject = job.lines.empty() ? stream_->at(job.indexes.at(place)).subject
-                                         : parse_case(job.lines.at(place));
+  const Case subject = case_at(job, place);
   const Activity& activity = channel_->activity();
   lost.tier = activity.tier;
   lost.call = CallName{activity.function.get(), activity.subject.get()}.text();

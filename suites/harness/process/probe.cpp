@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
+#include "reports/render/escape.h"
 
 namespace dnnfuzz {
 namespace {
@@ -24,11 +25,25 @@ bool cannot_try(const Result& result) {
           result.engines_planned == 0);
 }
 
+void set_budgets(ExecuteSettings& settings, const Machine& machine) {
+  if (machine.kind != Machine::gpu) return;
+  if (!settings.is_memory_given) settings.memory_budget = machine.memory;
+  settings.drawn_work_limit = machine.work;
+}
+
 }  // namespace
 
 Environment probe(WorkerOptions& options, const Stop& stop) {
-  WorkerProcess worker(options, stop);
+  WorkerOptions first = options;
+  first.setup.tries_kernels = true;
+  WorkerProcess worker(first, stop);
   Environment environment = worker.environment();
+  if (!environment.why_no_kernels.empty())
+    fmt::print(
+        stderr,
+        "Warning: large tensors are checked on the host, which is slow, and not by kernels: {}\n",
+        one_line(environment.why_no_kernels));
+  set_budgets(options.settings, machine_of(environment, environment.free_bytes));
   options.setup.request.tier = environment.depth;
   options.setup.request.needs_gpu = environment.is_gpu_live;
   if (environment.target != TargetKind::cudnn) return environment;

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "reference/core/errors.h"
+#include "reference/core/practical.h"
+#include "reference/ops/parse.h"
 #include "suites/cudnn/locate.h"
 #include "suites/harness/process/gpu_lock.h"
 #include "suites/harness/worker/serve.h"
@@ -33,6 +35,11 @@ Command worker_command(const WorkerOptions& options, int channel, int bell) {
   if (options.setup.target == TargetKind::cudnn)
     command.variables["LD_LIBRARY_PATH"] = cudnn::loader_path_for(options.setup.request.library);
   return command;
+}
+
+void keep_first(Job& job, size_t count) {
+  job.indexes.resize(std::min(count, job.indexes.size()));
+  job.lines.resize(std::min(count, job.lines.size()));
 }
 
 void drop_first(Job& job, size_t count) {
@@ -133,8 +140,34 @@ bool WorkerProcess::hand_over(const Message& message) {
   return send(bell_, "!", 1, MSG_NOSIGNAL) == 1;
 }
 
-WorkerProcess::Wake WorkerProcess::take_turn(const Job& job, double soft_timeout) {
-  const GpuLock gpu_lock(environment_.device_id, job.settings.timed_runs > 0, stop_);
+Case WorkerProcess::case_at(const Job& job, size_t place) {
+  if (!job.lines.empty()) return parse_case(job.lines.at(place));
+  if (!stream_) stream_.emplace(options_.setup.recipe);
+  return stream_->at(job.indexes.at(place)).subject;
+}
+
+/// The first cases that can share the card with other workers, or else the first one, to have it
+/// alone. A user's own case must not lose an engine for want of room.
+Job WorkerProcess::next_turn(Job job) {
+  ExecuteSettings& settings = job.settings;
+  if (settings.shared_bytes == 0) return job;
+  const auto can_share = [&](size_t place) {
+    const int64_t bytes = footprint_of(case_at(job, place));
+    return !settings.is_own_case &&
+           (bytes <= settings.shared_bytes || bytes > settings.memory_budget);
+  };
+  size_t count = 0;
+  while (count < job.size() && can_share(count)) ++count;
+  if (count == 0) settings.shared_bytes = 0;
+  keep_first(job, std::max<size_t>(1, count));
+  return job;
+}
+
+WorkerProcess::Wake WorkerProcess::take_turn(const Job& whole, double soft_timeout) {
+  const Job job = next_turn(whole);
+  const bool is_alone =
+      job.settings.timed_runs > 0 || job.settings.shared_bytes < whole.settings.shared_bytes;
+  const GpuLock gpu_lock(environment_.device_id, is_alone, stop_);
   Wake wake = Wake::stopped;
   if (!stop_()) wake = hand_over(job) ? watch(job, soft_timeout, options_.timeout) : Wake::died;
   if (wake != Wake::done && wake != Wake::died) kill();
@@ -213,7 +246,7 @@ void WorkerProcess::run(Job job, std::vector<Result>& results, double soft_timeo
     const std::optional<WorkerError> error = collect(results);
     if (results.size() > before) tries = 1;
     drop_first(job, results.size() - before);
-    if (wake == Wake::done) return;
+    if (wake == Wake::done) continue;
     const Activity& activity = channel_->activity();
     if (activity.crashed_in_reference ||
         (wake == Wake::overdue && activity.is_in_reference && !activity.is_in_call)) {
@@ -237,8 +270,7 @@ void WorkerProcess::run(Job job, std::vector<Result>& results, double soft_timeo
 void WorkerProcess::retry_without_onednn(Job& job, std::vector<Result>& results,
                                          double soft_timeout) {
   Job one = job;
-  one.indexes.resize(std::min<size_t>(1, job.indexes.size()));
-  one.lines.resize(std::min<size_t>(1, job.lines.size()));
+  keep_first(one, 1);
   one.settings.uses_onednn = false;
   retire();
   run(one, results, soft_timeout);

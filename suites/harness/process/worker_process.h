@@ -57,7 +57,9 @@ class WorkerProcess final : public LineRunner {
 
   void start();
   bool hand_over(const Message& message);
-  Wake take_turn(const Job& job, double soft_timeout);
+  [[nodiscard]] Case case_at(const Job& job, size_t place);
+  [[nodiscard]] Job next_turn(Job job);
+  Wake take_turn(const Job& whole, double soft_timeout);
   void kill();
   ExitStatus ending();
   Wake launch(std::optional<WorkerError>& error);

@@ -7,9 +7,11 @@
 
 #include "reference/core/ordinary.h"
 #include "reference/core/outcome.h"
+#include "reference/core/practical.h"
 #include "reference/core/stopwatch.h"
 #include "reference/ops/parse.h"
 #include "reports/triage/buckets.h"
+#include "reports/triage/practicality.h"
 #include "suites/harness/triage/field_notes.h"
 
 namespace dnnfuzz {
@@ -31,7 +33,9 @@ class Investigation {
         runner_(request.start_runner(stop_)),
         subject_(parse_case(example.line)),
         latest_(example),
-        finding_(unexamined(example, request.replay_prefix)) {}
+        finding_(unexamined(example, request.replay_prefix)) {
+    finding_.is_practical = has_practical_sizes(subject_);
+  }
 
   Finding conduct(const Words& earlier, bool is_confirmed) {
     finding_.hits = finding_.tries = is_confirmed ? 1 : 0;
@@ -48,11 +52,13 @@ class Investigation {
       finding_.describe_as(latest_);
       was_known_ = is_known_ = request_.is_known(latest_);
     }
+    finding_.is_practical = could_be_met();
     clock_ = {};
     shrink_earlier_cases();
     pin();
     const Case original = subject_;
     const std::vector<Case> retreats = shrink_case();
+    if (!finding_.is_practical && subject_ != original) finding_.is_practical = could_be_met();
     describe_case();
     if (!(was_known_ && is_known_) && !is_hang()) look_for_second_fault(original);
     write_folder();
@@ -91,6 +97,32 @@ class Investigation {
   bool fails(const Case& subject, double soft_timeout) {
     for (int64_t attempt = 0; attempt < finding_.tries_needed(); ++attempt) {
       if (shows(subject, soft_timeout)) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool has_practical_sizes(const Case& subject) const {
+    return is_practical(subject, request_.environment.gpu_bytes);
+  }
+
+  /// Where the case tries more engines than are offered, each heuristic is asked alone. With fewer
+  /// engines the signature may name another one, or none.
+  bool could_be_met() {
+    if (!has_practical_sizes(subject_)) return false;
+    if (practicality_of(latest_, request_.environment) == Practicality::certain) return true;
+    for (const char* heuristic : {"a", "fallback", "b"}) {
+      Words lines = finding_.earlier;
+      lines.push_back(Case(subject_)
+                          .reset("engine")
+                          .reset("knobs")
+                          .set("heuristic", heuristic)
+                          .normalize()
+                          .line());
+      for (int64_t attempt = 0; attempt < finding_.tries_needed(); ++attempt) {
+        const std::optional<Result> result =
+            runner_->run(lines, is_hang() ? soft_timeout_seconds : 0);
+        if (!result || symptom_of(result->signature) == symptom_of(finding_.signature)) return true;
+      }
     }
     return false;
   }
@@ -183,7 +215,8 @@ class Investigation {
   std::vector<Shrunk> shrink_candidates() {
     ShrinkGoal wanted = goal(is_hang() ? 0.6 : 0.85);
     wanted.still_fails = [this, fails = wanted.still_fails](const Case& candidate) {
-      if (!fails(candidate)) return false;
+      if ((finding_.is_practical && !has_practical_sizes(candidate)) || !fails(candidate))
+        return false;
       is_known_ = is_known_ && request_.is_known(latest_);
       return true;
     };

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "reference/core/environment.h"
 #include "reports/triage/finding.h"
 #include "suites/harness/process/line_runner.h"
 
@@ -27,6 +28,7 @@ struct TriageRequest {
   std::function<bool(const Result&)> is_known = [](const Result&) { return false; };
   /// From then on, a known fault gets no more work, and a new one only what it needs to count.
   Stop is_late = never;
+  Environment environment{};  ///< its GPU decides what is practical
 };
 
 /// A finding that nobody has looked into, and which therefore does not count yet.

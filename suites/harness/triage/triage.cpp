@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "reference/ops/parse.h"
+#include "reports/triage/practicality.h"
 #include "suites/harness/campaign/accounting.h"
 #include "suites/harness/campaign/threads.h"
 #include "suites/harness/triage/investigate.h"
@@ -25,6 +26,7 @@ void mark_if_known(const Campaign& campaign, Finding& finding) {
 Finding awaiting(const Campaign& campaign, const Result& example) {
   Finding finding = unexamined(example, campaign.replay_prefix);
   finding.is_open = campaign.has_triage;
+  finding.is_practical = is_practical(example.line, campaign.facts.environment);
   mark_if_known(campaign, finding);
   return finding;
 }
@@ -34,22 +36,25 @@ std::string crash_place(const Signature& signature, const std::string& site) {
 }
 
 /// What a bucket's examples have come to, from the least grave to the gravest.
-enum class Weight : uint8_t { stray, known, open, new_fault };
+enum class Weight : uint8_t { stray, known, open_impractical, impractical, open, new_fault };
 
 Weight weight_of(const Finding& finding) {
-  if (finding.doubt.empty()) return finding.is_known() ? Weight::known : Weight::new_fault;
-  return finding.is_open ? Weight::open : Weight::stray;
+  if (!finding.doubt.empty() && !finding.is_open) return Weight::stray;
+  if (!finding.doubt.empty()) return finding.is_practical ? Weight::open : Weight::open_impractical;
+  if (finding.is_known()) return Weight::known;
+  return finding.is_practical ? Weight::new_fault : Weight::impractical;
 }
 
 class Triage {
  public:
   Triage(const Campaign& campaign, std::vector<Bucket> faults, double seconds, RunState& run_state)
       : campaign_(campaign), seconds_(seconds), run_state_(run_state) {
-    // Those that leave the worker alive are quick, and leave their time to the others. A hang
-    // takes whole timeouts, however little time it is given.
+    // Practical ones come first. Those that leave the worker alive are quick, and leave their time
+    // to the others. A hang takes whole timeouts, however little time it is given.
     std::ranges::stable_sort(faults, {}, [](const Bucket& bucket) {
       const Verdict verdict = bucket.examples.front().verdict;
-      return std::pair(verdict == Verdict::hang, verdict == Verdict::crash);
+      return std::tuple(bucket.examples.front().practicality == Practicality::none,
+                        verdict == Verdict::hang, verdict == Verdict::crash);
     });
     for (const Bucket& bucket : faults) {
       const Signature& signature = bucket.examples.front().signature;
@@ -138,6 +143,7 @@ class Triage {
         campaign_.worker_for(example, device), campaign_.folder,
         campaign_.replay_prefix +
             (campaign_.devices.size() > 1 ? " --device " + std::to_string(device) : ""));
+    request.environment = campaign_.facts.environment;
     request.seconds = seconds;
     request.stop = stop;
     request.meet = [this](const Result& result) { meet(result); };
@@ -157,6 +163,7 @@ class Triage {
   /// does.
   Finding examine(const Result& example, const TriageRequest& request, bool is_confirmed) {
     Finding finding = unexamined(example, request.replay_prefix);
+    finding.is_practical = is_practical(example.line, campaign_.facts.environment);
     if (request.is_late() && is_confirmed_crash(example)) {
       finding.doubt.clear();
       finding.detail += " Another finding has confirmed a crash at this place.";
@@ -182,8 +189,10 @@ class Triage {
     for (const Result& example : bucket.examples) {
       const bool is_listed =
           find_known_issue(campaign_.known, example, campaign_.facts.environment) != nullptr;
-      if (best && (stop() || weight_of(*best) == Weight::new_fault ||
-                   (weight_of(*best) > Weight::stray && is_listed)))
+      if (best &&
+          (stop() || weight_of(*best) == Weight::new_fault ||
+           (weight_of(*best) > Weight::stray && is_listed) ||
+           (weight_of(*best) == Weight::impractical && example.practicality == Practicality::none)))
         break;
       Finding finding =
           examine(example, request_for(example, device, std::min(seconds, seconds_left()), stop),
@@ -194,8 +203,9 @@ class Triage {
     best->is_settled = !stop();
     run_state_.put(*best);
     const std::scoped_lock lock(mutex_);
-    if (weight_of(*best) == Weight::new_fault) new_faults_.insert(best->signature);
-    if (weight_of(*best) == Weight::new_fault && !best->site.empty())
+    const bool is_new = best->doubt.empty() && !best->is_known();
+    if (is_new && campaign_.facts.fails_for(*best)) new_faults_.insert(best->signature);
+    if (is_new && !best->site.empty())
       crash_places_.insert(crash_place(best->signature, best->site));
     ++done_;
   }

@@ -21,20 +21,22 @@ void serialize(auto& archive, Request& it) {
 
 void serialize(auto& archive, Setup& it) {
   archive(it.target, it.request, it.recipe.seed, it.recipe.ops, it.recipe.sizes, it.recipe.corpus,
-          it.is_recording);
+          it.recipe.machine.kind, it.recipe.machine.memory, it.recipe.machine.work, it.is_recording,
+          it.tries_kernels);
 }
 
 void serialize(auto& archive, ExecuteSettings& it) {
   archive(it.memory_budget, it.work_limit, it.fence, it.tries_memory_pressure, it.uses_onednn,
-          it.checks_results, it.timed_runs, it.is_memory_given, it.is_own_case,
-          it.left_out_engines);
+          it.checks_results, it.timed_runs, it.is_memory_given, it.is_own_case, it.left_out_engines,
+          it.drawn_work_limit, it.shared_bytes);
 }
 
 void serialize(auto& archive, Job& it) { archive(it.indexes, it.lines, it.settings); }
 
 void serialize(auto& archive, Environment& it) {
   archive(it.target, it.title, it.library, it.version, it.driver, it.gpu, it.is_gpu_live,
-          it.profile, it.depth, it.left_out, it.link_libraries, it.devices, it.device_id);
+          it.profile, it.depth, it.left_out, it.link_libraries, it.devices, it.device_id,
+          it.gpu_bytes, it.free_bytes, it.admits_several, it.why_no_kernels);
 }
 
 void serialize(auto& archive, EngineTiming& it) { archive(it.engine, it.seconds); }

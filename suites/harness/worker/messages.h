@@ -15,6 +15,7 @@ struct Setup {
   cudnn::Request request;
   Recipe recipe;
   bool is_recording = false;
+  bool tries_kernels = false;  ///< at the start, and not only for the first large tensor
 };
 
 /// Cases to run in order: the lines if there are any, or else the recipe's cases of these numbers.

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 #include <unordered_set>
 
 #include "reference/core/errors.h"
+#include "reference/core/size_classes.h"
 #include "reference/onednn/onednn.h"
 #include "reference/ops/parse.h"
 #include "suites/cudnn/installation.h"
+#include "suites/harness/execute/on_device.h"
 #include "suites/harness/worker/behaviours.h"
 #include "suites/harness/worker/judge.h"
 #include "suites/harness/worker/shared_observer.h"
@@ -37,7 +40,10 @@ class Server {
         calls_(observer_, setup.is_recording),
         stream_(setup.recipe),
         target_(open_target(setup, calls_)) {
-    channel.send(target_->environment());
+    Environment environment = target_->environment();
+    if (setup.tries_kernels && environment.is_gpu_live && environment.depth == Tier::execute)
+      environment.why_no_kernels = why_no_kernels(target_->device(), calls_);
+    channel.send(environment);
   }
 
   void run(const Job& job) {
@@ -60,7 +66,9 @@ class Server {
     if (index < 0) result.operations = outcome.operations;
     if (!settings.checks_results) result.checks.clear();
     // A worker's cases come in rising order, so only its first with a behaviour can be the run's.
-    for (std::string& name : index < 0 ? Words{} : behaviours_of(subject, outcome)) {
+    Words names = index < 0 ? Words{} : behaviours_of(subject, outcome);
+    if (index >= 0 && expectation.is_legal()) add_pairs(subject, names);
+    for (std::string& name : names) {
       if (seen_.insert(name).second) result.behaviours.push_back(std::move(name));
     }
     // Parts of cuDNN load on first use, so a mixed installation may show only now.
@@ -72,12 +80,20 @@ class Server {
     }
   }
 
+  void add_pairs(const Case& subject, Words& names) {
+    const std::vector<SizeClass> classes = size_classes(subject);
+    if (!seen_classes_.emplace(&subject.op(), classes).second) return;
+    for (const std::string& pair : pair_names(subject.op(), classes))
+      names.push_back("pair " + pair);
+  }
+
   Channel& channel_;
   SharedObserver observer_;
   Calls calls_;
   CaseStream stream_;
   std::unique_ptr<Target> target_;
   std::unordered_set<std::string> seen_;
+  std::set<std::pair<const Op*, std::vector<SizeClass>>> seen_classes_;
 };
 
 [[noreturn]] void answer_jobs(Channel& channel) {

@@ -29,7 +29,8 @@ void descend(const ExecutionContext& context, const Case& subject, const Expecta
     if (plans.front().is_the_only_call) launch_illegal(context, subject, plans.front(), outcome);
     return;
   }
-  check_budget(context, subject);
+  // Any other target had its budget checked before it planned.
+  if (context.target.is_under_contract()) check_budget(context, subject);
   reach(context, Tier::execute, outcome);
   execute(context, subject, plans, outcome);
 }

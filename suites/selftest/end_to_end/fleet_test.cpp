@@ -113,9 +113,8 @@ TEST_F(SeveralGpus, OnlyTheVisibleOnesAreUsed) {
   const Answer answer = run("CUDA_VISIBLE_DEVICES=1,0 DNNFUZZ_STANDIN_FAULT=wrong_sum,gpu:3",
                             "--cases 300 --out run");
   EXPECT_EQ(answer.code, 0) << answer.out;
-  EXPECT_THAT(answer.errors, HasSubstr("workers: 2"));
-  EXPECT_THAT(run("CUDA_VISIBLE_DEVICES=0,1", "--cases 9 --device 1 --out one").errors,
-              HasSubstr("workers: 1"));
+  EXPECT_EQ(summary().at("devices"), Json::parse("[0, 1]"));
+  EXPECT_EQ(run("CUDA_VISIBLE_DEVICES=0,1", "--cases 9 --device 1 --out one").code, 0);
   EXPECT_EQ(summary("one").at("devices"), Json::parse("[1]"));
   EXPECT_EQ(run("CUDA_VISIBLE_DEVICES=", "--cases 9 --tier execute --out none").code, 3);
 }

@@ -61,17 +61,15 @@ TEST(NamedCases, TheNetworksHoldOnlyLegalCases) {
 }
 
 TEST(NamedCases, AGpuCanRunEveryLegalReport) {
-  int64_t without_reference = 0;
   for (const NamedCase& named : named_cases()) {
     const Case subject = parse_case(named.line);
     if (named.suite != "reports" || !expectation_of(subject).is_legal() ||
         subject.op().oracle() == nullptr)
       continue;
     EXPECT_LE(naive_work(subject), 1e14) << named.line;
-    without_reference +=
-        make_data(subject, subject.op().tensors(subject)).lacks_forward_pass ? 1 : 0;
+    EXPECT_FALSE(make_data(subject, subject.op().tensors(subject)).lacks_forward_pass)
+        << named.line;
   }
-  EXPECT_GT(without_reference, 0);
 }
 
 TEST(NamedCases, AMistakeNamesItsLine) {

@@ -93,6 +93,7 @@ void continue_from(const RunFacts& stored, Campaign& campaign) {
   RunFacts continued = stored;
   continued.environment = facts.environment;
   continued.fails_on_known = facts.fails_on_known;
+  continued.fails_on_practical = facts.fails_on_practical;
   if (!stored.ending.is_complete()) continued.account.least_share = facts.account.least_share;
   if (!stored.ending.is_complete()) continued.devices = facts.devices;
   facts = continued;

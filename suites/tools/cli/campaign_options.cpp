@@ -14,12 +14,22 @@ namespace {
 constexpr double default_seconds = 60;
 constexpr int64_t most_default_jobs = 8;
 
-/// Two workers on one GPU would disturb each other's timings and memory.
+/// A worker's context and kernels take about 1 GiB of the card, and its cases need some room.
+constexpr int64_t card_bytes_for_a_worker = int64_t{4} << 30;
+constexpr int64_t most_workers_for_a_card = 16;
+
+/// A worker mostly plans, compiles or waits for its reference, so one leaves a GPU idle. Workers
+/// share a card only where its lock can keep them out of each other's way.
 int64_t default_jobs(const Options& options, const Environment& environment, int64_t devices) {
   const bool has_gpus = !environment.device_id.empty() ||
                         (environment.is_gpu_live && environment.target == TargetKind::cudnn);
-  return has_gpus || options.memory_pressure ? devices
-                                             : std::min(usable_processors(), most_default_jobs);
+  if (!has_gpus && !options.memory_pressure)
+    return std::min(usable_processors(), most_default_jobs);
+  if (options.memory_pressure || environment.device_id.empty() || !environment.admits_several)
+    return devices;
+  return devices * std::clamp(std::min(usable_processors() / devices,
+                                       environment.free_bytes / card_bytes_for_a_worker),
+                              int64_t{1}, most_workers_for_a_card);
 }
 
 /// A run has one environment, so it takes the GPUs that are of the first one's model.
@@ -44,7 +54,8 @@ Extents devices_for(const Campaign& campaign, const Options& options, Environmen
 }  // namespace
 
 FailOn fail_on_of(const Options& options) {
-  return static_cast<FailOn>(parse_choice("--fail-on", options.fail_on, {"new", "any", "never"}));
+  return static_cast<FailOn>(
+      parse_choice("--fail-on", options.fail_on, {"new", "any", "never", "practical"}));
 }
 
 Campaign campaign_of(const Options& options) {
@@ -86,6 +97,17 @@ Campaign campaign_of(const Options& options) {
   return campaign;
 }
 
+Machine drawn_for(const Options& options, const Environment& environment) {
+  // Shards must draw alike, whatever else runs on each one's card.
+  Machine machine =
+      machine_of(environment, parse_shard(options.shard).count > 1 ? environment.gpu_bytes
+                                                                   : environment.free_bytes);
+  const ExecuteSettings settings = settings_of(options);
+  if (settings.is_memory_given) machine.memory = settings.memory_budget;
+  if (settings.work_limit > 0) machine.work = settings.work_limit;
+  return machine;
+}
+
 void fit_campaign(Campaign& campaign, const Options& options, const Environment& environment) {
   campaign.facts = facts_of(options, environment);
   campaign.facts.account.least_share = least_share_of(options);
@@ -97,6 +119,13 @@ void fit_campaign(Campaign& campaign, const Options& options, const Environment&
     campaign.facts.assignment.required_tier = environment.depth;
   campaign.facts.seed = campaign.worker.setup.recipe.seed;
   campaign.facts.fails_on_known = fail_on_of(options) == FailOn::any;
+  campaign.facts.fails_on_practical = fail_on_of(options) == FailOn::practical;
+  campaign.facts.machine = campaign.worker.setup.recipe.machine;
+  // A quarter of a worker's share is for tensors, half for a workspace, and the rest for its
+  // context.
+  const int64_t sharers = divide_up(campaign.jobs, std::ssize(campaign.devices));
+  if (sharers > 1 && !environment.device_id.empty() && environment.depth == Tier::execute)
+    campaign.worker.settings.shared_bytes = environment.free_bytes / sharers / 4;
 }
 
 }  // namespace dnnfuzz::cli

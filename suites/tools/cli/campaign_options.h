@@ -6,11 +6,14 @@
 
 namespace dnnfuzz::cli {
 
-enum class FailOn : uint8_t { fresh, any, never };
+enum class FailOn : uint8_t { fresh, any, never, practical };
 
 /// These throw InputError.
 FailOn fail_on_of(const Options& options);
 Campaign campaign_of(const Options& options);
+
+/// What the cases are drawn for: the card's free memory, unless the options give budgets.
+Machine drawn_for(const Options& options, const Environment& environment);
 
 /// Fills in what depends on the machine, once that has been probed.
 void fit_campaign(Campaign& campaign, const Options& options, const Environment& environment);

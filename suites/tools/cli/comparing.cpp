@@ -31,6 +31,10 @@ std::set<ChangeKind> parse_regressions(const std::string& text) {
 
 Thresholds thresholds_of(const Options& options) {
   Thresholds thresholds;
+  // A user does not feel milliseconds of planning, which is done once, or a small part of a card.
+  if (lower_case(options.fail_on) == "practical")
+    thresholds = {
+        .workspace_floor = int64_t{1} << 30, .plan_floor = 0.25, .is_practical_only = true};
   if (!options.regressions.empty()) thresholds.regressions = parse_regressions(options.regressions);
   if (!options.workspace_growth.empty())
     thresholds.workspace_growth = parse_percent("--workspace-growth", options.workspace_growth);

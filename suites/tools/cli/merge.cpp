@@ -17,6 +17,7 @@ Exit merge(const Options& options) {
   RunFacts facts = merged_facts(shards);
   facts.command = options.command_line;
   if (!options.fail_on.empty()) facts.fails_on_known = fail_on == FailOn::any;
+  if (!options.fail_on.empty()) facts.fails_on_practical = fail_on == FailOn::practical;
   const std::filesystem::path folder = output_folder(options);
   Store store(folder, facts);
   merge_shards(shards, folder, store);

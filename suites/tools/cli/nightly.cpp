@@ -39,7 +39,8 @@ Words fixed_cases(const Options& options) {
   Recipe recipe = recipe_of(options, 0);
   recipe.seed = 0;
   // Whether a huge case is supported can depend on the memory that is free.
-  if (options.sizes.empty()) recipe.sizes = "tiny,small,network";
+  if (options.sizes.empty()) recipe.sizes = "practical,tiny,small,network";
+  recipe.machine = Machine::without_card();
   recipe.corpus.clear();
   Words lines;
   const CaseStream stream(recipe);
@@ -65,6 +66,9 @@ nightly::Schedule schedule_of(const Options& options) {
   schedule.known = arguments_for(options, {Group::known});
   schedule.triage = arguments_for(options, {Group::triage});
   schedule.campaign = arguments_for(options, {Group::drawing, Group::effort});
+  if (options.sizes.empty())
+    schedule.campaign.insert(schedule.campaign.end(), {"--sizes", "practical"});
+  if (lower_case(options.fail_on) == "practical") schedule.fail_on = {"--fail-on", "practical"};
   schedule.conformance_filter = options.conformance.empty() ? "*" : options.conformance;
   schedule.timed_cases = timed_cases(options);
   schedule.has_own_timings = !options.timings.empty();
@@ -89,7 +93,7 @@ Exit conduct_night(const Options& typed, bool& has_page) {
   const Options options = with_tier(typed);
   check_campaign_options(options);
   const auto strictness = static_cast<nightly::Strictness>(
-      parse_choice("--fail-on", options.fail_on, {"new", "any", "never", "unseen"}));
+      parse_choice("--fail-on", options.fail_on, {"new", "any", "never", "unseen", "practical"}));
   const int64_t kept = options.keep.empty() ? default_kept : parse_count("--keep", options.keep, 1);
   const nightly::Schedule schedule = schedule_of(options);
   hold_interrupts();

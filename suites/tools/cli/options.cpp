@@ -48,21 +48,6 @@ std::optional<Tier> parse_tiers(const std::string& text) {
   return static_cast<Tier>(deepest);
 }
 
-ExecuteSettings settings_of(const Options& options) {
-  ExecuteSettings settings;
-  if (!options.memory.empty()) settings.memory_budget = parse_bytes("--memory", options.memory);
-  settings.is_memory_given = !options.memory.empty();
-  if (!options.work.empty()) {
-    settings.work_limit = parse_real(options.work).value_or(0);
-    if (settings.work_limit <= 0)
-      refuse("--work", options.work, "a positive number of multiply-adds, such as 1e11");
-  }
-  settings.fence =
-      static_cast<Fence>(parse_choice("--fence", options.fence, {"none", "start", "end"}));
-  settings.tries_memory_pressure = options.memory_pressure;
-  return settings;
-}
-
 bool looks_like_a_case(const std::string& text) {
   const bool is_op = std::ranges::any_of(
       all_ops(), [&](const Op* op) { return op->name() == lower_case(trim(text)); });
@@ -142,6 +127,21 @@ Shard parse_shard(const std::string& text) {
       shard.count > most_shards)
     refuse("--shard", text, "I/N, with I from 0 to N - 1 and N up to a million");
   return shard;
+}
+
+ExecuteSettings settings_of(const Options& options) {
+  ExecuteSettings settings;
+  if (!options.memory.empty()) settings.memory_budget = parse_bytes("--memory", options.memory);
+  settings.is_memory_given = !options.memory.empty();
+  if (!options.work.empty()) {
+    settings.work_limit = parse_real(options.work).value_or(0);
+    if (settings.work_limit <= 0)
+      refuse("--work", options.work, "a positive number of multiply-adds, such as 1e11");
+  }
+  settings.fence =
+      static_cast<Fence>(parse_choice("--fence", options.fence, {"none", "start", "end"}));
+  settings.tries_memory_pressure = options.memory_pressure;
+  return settings;
 }
 
 Recipe recipe_of(const Options& options, uint64_t default_seed) {

@@ -21,7 +21,7 @@ struct Options {
   std::string old_build, new_build, format, reason;
   std::string regressions, workspace_growth, workspace_floor, slowdown, plan_floor, run_floor,
       significance, timed_cases, repeats;
-  std::string keep, gpus, conformance, timings, fixed_cases, save_profile, save_json;
+  std::string for_gpu, keep, gpus, conformance, timings, fixed_cases, save_profile, save_json;
   bool force = false, resume = false, steer = false, no_gpu = false, engines = false,
        repeat = false;
 };
@@ -36,6 +36,7 @@ size_t parse_choice(std::string_view option, const std::string& text, const Word
 double parse_percent(std::string_view option, const std::string& text);
 Shard parse_shard(const std::string& text);
 double least_share_of(const Options& options);
+ExecuteSettings settings_of(const Options& options);
 Recipe recipe_of(const Options& options, uint64_t default_seed);
 Words subject_lines(const Options& options);
 /// The one file that a verb was given, and its name in messages.

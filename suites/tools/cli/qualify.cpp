@@ -126,6 +126,10 @@ int64_t run_side(Campaign campaign, Options options, const Build& build, const f
 
 /// The old build sets the pace. The new one gets the same cases, and time to spare for them.
 void run_both(Campaign campaign, const Leg& leg, const fs::path& folder) {
+  const std::optional<RunFacts> begun = stored_side(leg.options, folder / "old");
+  campaign.worker.setup.recipe.machine =
+      begun && begun->machine ? *begun->machine
+                              : drawn_for(leg.options, leg.builds.before.environment);
   campaign.seconds /= 2;
   campaign.cases = run_side(campaign, leg.options, leg.builds.before, folder / "old");
   campaign.seconds = 3 * campaign.seconds + 30;
@@ -170,6 +174,7 @@ Exit qualify(const Options& options) {
   Options first = options;
   first.cudnn = options.old_build;
   first.gpu = profiles.front();
+  if (first.sizes.empty()) first.sizes = "practical";
   Campaign campaign = campaign_of(first);
   if (fail_on == FailOn::any)
     std::erase_if(campaign.known, [](const KnownIssue& issue) { return !issue.is_default; });

@@ -41,6 +41,8 @@ Exit run(const Options& given) {
   Campaign campaign = campaign_of(options);
   const Environment environment = probe(campaign.worker);
   hold_interrupts();
+  campaign.worker.setup.recipe.machine =
+      stored && stored->machine ? *stored->machine : drawn_for(options, environment);
   fit_campaign(campaign, options, environment);
   campaign.facts.assignment = assignment_of(options, campaign);
   if (stored) continue_from(*stored, campaign);

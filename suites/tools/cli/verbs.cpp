@@ -29,7 +29,11 @@ void add_testing_verbs(Verbs& verbs) {
       .take(&Options::fail_on)
       .take(&Options::out);
   add(verbs, {"generate", generate, "Print case lines", "--op 'conv.*' --seed 1 --cases 10"})
-      .take({drawing, corpus});
+      .take({drawing, corpus})
+      .take(&Options::for_gpu)
+      .take(&Options::memory)
+      .take(&Options::work)
+      .take(&Options::json, "One JSON object for each case");
   with_cases(add(verbs, {"replay", replay, "Run given cases and judge them",
                          "'conv.fwd type=f16 n=2 c=8 k=16 in=14x14 filter=3'"}))
       .take(where)
@@ -122,7 +126,9 @@ void add_nightly_verb(Verbs& verbs) {
       .take(&Options::time, "How long the campaign fuzzes (1h)")
       .take(&Options::triage_time, "How long each step shrinks, as in run")
       .take(&Options::jobs, "The campaign's workers, as in run")
-      .take(&Options::fail_on, "new (on no list), unseen (nor on an earlier night), any or never")
+      .take(&Options::fail_on,
+            "new (on no list), practical (and a user could meet it), unseen (nor on an earlier "
+            "night), any or never")
       .take(&Options::steer, "Steer the campaign, and carry its cases from night to night")
       .take(&Options::corpus, "Your own cases, which every night replays and compares")
       .take(&Options::no_gpu);

@@ -146,6 +146,7 @@ class Conductor {
                  schedule_.known,
                  schedule_.triage,
                  schedule_.share,
+                 schedule_.fail_on,
                  device,
                  {"--corpus", corpus, "--own-cases", std::to_string(own), "--jobs", "1", "--seed",
                   "0"}}),
@@ -172,7 +173,7 @@ class Conductor {
 
   void campaign() {
     Words arguments = joined({testing("run", "campaign"), schedule_.known, schedule_.triage,
-                              schedule_.share, schedule_.campaign});
+                              schedule_.share, schedule_.fail_on, schedule_.campaign});
     if (schedule_.is_steered) arguments.emplace_back("--steer");
     if (schedule_.is_steered && has_carried_cases())
       arguments.insert(arguments.end(), {"--corpus", archive_.corpus()});

@@ -12,6 +12,7 @@
 #include "reports/store/documents.h"
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"
+#include "reports/triage/practicality.h"
 
 namespace dnnfuzz::nightly {
 namespace {
@@ -41,13 +42,14 @@ Entry StepReader::entry_in(const std::string& step, const Finding& finding) cons
 }
 
 void StepReader::observe(const Entry& entry, const Words& lines, const std::string& known_id,
-                         int64_t device) {
+                         bool is_practical, int64_t device) {
   Night& tonight = archive_.tonight();
   archive_.nights.see(entry.title, tonight.name, lines, known_id, device);
   const Sighting& sighting = archive_.nights.sightings.at(entry.title);
   const bool is_unseen = !sighting.has_failed_a_night;
   const bool fails = strictness_ == Strictness::any ||
                      (known_id.empty() && (strictness_ == Strictness::unlisted ||
+                                           (strictness_ == Strictness::practical && is_practical) ||
                                            (strictness_ == Strictness::unseen && is_unseen)));
   alarms_ += fails ? 1 : 0;
   std::vector<Observation>& all = details.observations;
@@ -85,7 +87,9 @@ void StepReader::observe_failed_tests(const Run& replay) {
       explained.insert(result->line);
   }
   for (const Entry& test : std::exchange(failed_tests_, {})) {
-    if (!explained.contains(test.facts.front().text)) observe(test, {}, "");
+    const std::string& line = test.facts.front().text;
+    if (!explained.contains(line))
+      observe(test, {}, "", is_practical(line, replay.facts.environment));
   }
 }
 
@@ -157,7 +161,8 @@ std::string StepReader::read_campaign(const std::string& step) {
   const Run run = read_run(path_of(step));
   note_scope(step, run);
   for (const Finding& finding : run.findings) {
-    if (!finding.is_known()) causes_.push_back(finding.signature);
+    if (!finding.is_known() && (finding.is_practical || strictness_ != Strictness::practical))
+      causes_.push_back(finding.signature);
   }
   for (const Signature& earlier : causes_) {
     if (is_symptom(earlier))
@@ -170,7 +175,7 @@ std::string StepReader::read_campaign(const std::string& step) {
     Entry entry = entry_in(step, finding);
     if (!finding.is_known())
       entry.facts.push_back({"accept", accept_command(path_of(step), entry.title)});
-    observe(entry, finding.lines(), finding.known_id, finding.device);
+    observe(entry, finding.lines(), finding.known_id, finding.is_practical, finding.device);
   }
   for (const Finding& finding : run.unconfirmed) {
     const auto is_it = [&](const Observation& each) {
@@ -224,7 +229,7 @@ std::string StepReader::read_diff(const std::string& step) {
                        {"tonight", change.after},
                        {"replay", change.finding.replay},
                        {"accept", accept_command(path_of(step), change.difference.signature)}}},
-            {}, "");
+            {}, "", change.finding.is_practical);
   }
   details.tested.push_back(fmt::format("{}: {} compared with the last good night", step,
                                        counted(comparison.compared.front(), "case")));

@@ -6,7 +6,7 @@
 namespace dnnfuzz::nightly {
 
 /// Which findings fail a night. In the order of the values of --fail-on.
-enum class Strictness : uint8_t { unlisted, any, never, unseen };
+enum class Strictness : uint8_t { unlisted, any, never, unseen, practical };
 
 /// Each reading takes the step's name, which is that of its folder, and gives the step's note.
 class StepReader {
@@ -33,7 +33,7 @@ class StepReader {
   [[nodiscard]] std::filesystem::path path_of(const std::string& step) const;
   [[nodiscard]] Entry entry_in(const std::string& step, const Finding& finding) const;
   void observe(const Entry& entry, const Words& lines, const std::string& known_id,
-               int64_t device = 0);
+               bool is_practical, int64_t device = 0);
   void observe_failed_tests(const Run& replay);
   [[nodiscard]] bool is_symptom(const Signature& signature) const;
   void note_scope(const std::string& step, const Run& run);

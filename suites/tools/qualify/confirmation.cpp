@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "reference/core/ordinary.h"
+#include "reference/core/practical.h"
 #include "reference/core/stopwatch.h"
 #include "reference/ops/parse.h"
+#include "reports/triage/practicality.h"
 #include "suites/harness/triage/field_notes.h"
 #include "suites/tools/qualify/change_repro.h"
 #include "suites/tools/qualify/new_fault.h"
@@ -41,7 +43,11 @@ class Confirmer {
         change.after += "; another heuristic or engine still takes it";
         continue;
       }
-      (run_diff_.differ.thresholds.regressions.contains(difference.kind) ? regressions : others)
+      const Thresholds& thresholds = run_diff_.differ.thresholds;
+      (thresholds.regressions.contains(difference.kind) &&
+               thresholds.counts(change.finding.is_practical)
+           ? regressions
+           : others)
           .push_back(&change);
     }
     look_into_all(regressions, true);
@@ -67,7 +73,8 @@ class Confirmer {
                                   [](const ResultPair& pair) { return pair.after.is_deferred(); });
     for (const ResultPair& stored : pairs) {
       if (clock_.seconds() > confirmation_.seconds / 2 && !is_finding(stored.after.verdict)) {
-        if (stored.after.is_deferred())
+        if (stored.after.is_deferred() && run_diff_.differ.thresholds.counts(is_practical(
+                                              stored.after.line, builds_.after.environment)))
           run_diff_.comparison.shortfall = fmt::format(
               "only the new build was slow on '{}', and --triage-time ran out before that was "
               "settled",
@@ -128,6 +135,7 @@ class Confirmer {
       if (!is_slowdown && confirm(change, are_regressions) && kind != ChangeKind::fixed_finding)
         shrink_change(change, seconds);
       change.finding.is_ordinary = is_ordinary(parse_case(change.finding.line));
+      change.finding.is_practical = is_practical(change.finding.line, builds_.after.environment);
       change.finding.replay = replay_of(change);
       workers_.retire();
       if (change.finding.doubt.empty())
@@ -187,8 +195,14 @@ class Confirmer {
             }};
   }
 
+  [[nodiscard]] bool leaves_practice(const Change& change, const Case& candidate) const {
+    return change.finding.is_practical &&
+           !is_practical(candidate, builds_.after.environment.gpu_bytes);
+  }
+
   void shrink_change(Change& change, double seconds) {
     const auto still_differs = [&](const Case& candidate) {
+      if (leaves_practice(change, candidate)) return false;
       const std::optional<ResultPair> pair =
           workers_.run(candidate.line(), 4 * soft_timeout_seconds);
       return pair && run_diff_.differ.shows(*pair, change.difference);
@@ -214,6 +228,7 @@ class Confirmer {
     margins.run_floor *= 10;
     AbBenchmark benchmark(builds_);
     const auto still_slower = [&](const Case& candidate) {
+      if (leaves_practice(change, candidate)) return false;
       TimingSamples samples{candidate.line(), is_run};
       benchmark.glance(samples);
       return samples.looks_slower(margins);

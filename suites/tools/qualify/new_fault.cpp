@@ -88,6 +88,7 @@ class FaultConfirmer {
         builds_.after.worker, confirmation_.folder,
         fmt::format("{} replay --cudnn {}{}", confirmation_.program,
                     shell_quote(builds_.after.environment.library), confirmation_.case_options));
+    request.environment = builds_.after.environment;
     request.seconds = seconds;
     request.stop = builds_.stop;
     request.sightings = run_diff_.sightings(example.signature);

@@ -97,6 +97,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = Machine::capability() / 10; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = Machine::capability() % 10; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: *value = Machine::compute_mode(); break;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *value = 5120; break;  // as the H100 profile
     default: return CUDA_ERROR_INVALID_VALUE;
   }
@@ -157,12 +158,14 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
   if (const CUresult result = check_range(to, bytes)) return result;
+  Machine::note_copy(bytes);
   std::memcpy(to_pointer(to), from, bytes);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
   if (const CUresult result = check_range(from, bytes)) return result;
+  Machine::note_copy(bytes);
   std::memcpy(to, to_pointer(from), bytes);
   return CUDA_SUCCESS;
 }

@@ -46,7 +46,9 @@ Fault fault_for(const std::string& engine) {
                            "hides_diagonal",
                            "lingering",
                            "in_worker",
-                           "exclusive"};
+                           "exclusive",
+                           "lone_element",
+                           "lost_thread"};
   const std::string api = engine.starts_with("legacy") ? "legacy" : "graph";
   for (const std::string& plant : split(setting, ';')) {
     const Words parts = split(plant, ',');

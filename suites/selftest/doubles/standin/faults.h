@@ -40,6 +40,8 @@ enum class Fault : uint8_t {
   lingering,        ///< wrong for a batch of four or more, and for whatever follows in the process
   in_worker,        ///< wrong for a batch of four or more, and for any batch in a dnnfuzz worker
   exclusive,        ///< another process has the device, whose compute mode admits only one
+  lone_element,     ///< one element of a convolution's output, which is at no corner and no edge
+  lost_thread,      ///< the first thread of each block of dnnfuzz's own kernels does not run
 };
 
 /// The planted fault, if it is planted in every engine or in this one, which is a graph engine's

@@ -70,6 +70,8 @@ void write_result(const Convolution& convolution, const std::vector<double>& sum
     if (convolution.beta != 0 || convolution.fault == Fault::reads_output)
       value += convolution.beta * load_element(output.type, element);
     if (index == 0 && spoils_first(convolution)) value += 64;
+    if (convolution.fault == Fault::lone_element && index == count / 100 * 37 + count / 1000)
+      value += 1;
     store_element(output.type, element, value);
     if (convolution.fault == Fault::unrepeatable && output.type == ElementType::f32 &&
         load_element(output.type, element) != value && machine().launches % 2 == 0)

@@ -31,6 +31,13 @@ int Machine::driver_version() {
 
 int Machine::capability() { return static_cast<int>(setting("DNNFUZZ_STANDIN_CAPABILITY", 90)); }
 
+int Machine::compute_mode() { return static_cast<int>(setting("DNNFUZZ_STANDIN_COMPUTE_MODE", 0)); }
+
+void Machine::note_copy(size_t bytes) {
+  static const char* const path = std::getenv("DNNFUZZ_STANDIN_COPIES");
+  if (path != nullptr) std::ofstream(path, std::ios::app) << bytes << '\n';
+}
+
 CUresult Machine::planted_error() {
   return static_cast<CUresult>(setting("DNNFUZZ_STANDIN_ERROR", CUDA_ERROR_ILLEGAL_ADDRESS));
 }

@@ -30,6 +30,10 @@ struct Machine {
   [[nodiscard]] static int driver_version();
   /// DNNFUZZ_STANDIN_CAPABILITY, such as 86. Only the driver reports it: plans are for the H100.
   [[nodiscard]] static int capability();
+  /// DNNFUZZ_STANDIN_COMPUTE_MODE, as CUcomputemode counts. It is only reported.
+  [[nodiscard]] static int compute_mode();
+  /// Adds a line with the size to the file DNNFUZZ_STANDIN_COPIES.
+  static void note_copy(size_t bytes);
   static CUresult planted_error();
   /// The names in DNNFUZZ_STANDIN_GPUS by their places there, as CUDA_VISIBLE_DEVICES picks them.
   /// Without that variable there is one, which is each process's own and has no UUID.

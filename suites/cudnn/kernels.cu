@@ -1,0 +1,113 @@
+// Fills, inspects and samples a large tensor where it lies, so that it never crosses to the host.
+// NVRTC compiles this for a worker's card. The stand-in compiles it for the host and runs the
+// threads one after another, so they may share nothing but atomic sums.
+#include "reference/core/kernel_task.h"
+
+namespace dnnfuzz {
+namespace {
+
+constexpr Count warp_size = 32;
+
+__device__ Count thread_number() { return Count{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+__device__ Count thread_count() { return Count{gridDim.x} * blockDim.x; }
+
+__device__ Count lesser(Count left, Count right) { return left < right ? left : right; }
+
+template <class T>
+__device__ T& at(Bits address, Count place) {
+  return reinterpret_cast<T*>(address)[place];
+}
+
+/// Calls `work` with a zero of the unsigned type that is as wide as an element.
+template <class Work>
+__device__ void by_width(const KernelTask& task, Work work) {
+  if (task.element_bytes == 1) work(static_cast<unsigned char>(0));
+  if (task.element_bytes == 2) work(static_cast<unsigned short>(0));
+  if (task.element_bytes == 4) work(0U);
+  if (task.element_bytes == 8) work(0ULL);
+}
+
+/// Gives `visit` an element's offset, its row-major index and its place in the contents. A warp
+/// takes one stretch of the elements, and divides only at the start of a row.
+template <class Visit>
+__device__ void for_each_element(const KernelTask& task, Visit visit) {
+  const Count share = (task.count + thread_count() - 1) / thread_count() * warp_size;
+  const Count start = thread_number() / warp_size * share;
+  const Count end = lesser(task.count, start + share);
+  const TaskAxis row = task.axes[0];
+  const Count period = task.period > 0 ? task.period : 1;
+  const Count key_step = warp_size * row.index_step % period;
+  for (Count place = start + thread_number() % warp_size; place < end;) {
+    Count offset = 0;
+    Count index = 0;
+    for (Count axis = 0, rest = place; axis < task.rank; rest /= task.axes[axis++].size) {
+      offset += rest % task.axes[axis].size * task.axes[axis].stride;
+      index += rest % task.axes[axis].size * task.axes[axis].index_step;
+    }
+    Count key = (index + task.first_index) % period;
+    for (const Count row_end = lesser(end, place - place % row.size + row.size); place < row_end;
+         place += warp_size) {
+      visit(offset, index, key);
+      offset += warp_size * row.stride;
+      index += warp_size * row.index_step;
+      key += key_step < period - key ? key_step : key_step - period;
+    }
+  }
+}
+
+template <class T>
+__device__ void inspect(const KernelTask& task) {
+  Bits written = 0;
+  Bits changed = 0;
+  Bits values = 0;
+  Bits negative_zeros = 0;
+  Bits unwritten = ~0ULL;
+  for_each_element(task, [&](Count offset, Count index, Count key) {
+    const T bits = at<T>(task.data, offset);
+    const bool is_poison = bits == static_cast<T>(~0ULL);
+    written += is_poison ? 0 : 1;
+    if (task.period > 0) {
+      changed += bits == at<T>(task.given, key) ? 0 : 1;
+      return;
+    }
+    if (is_poison && static_cast<Bits>(index) < unwritten) unwritten = static_cast<Bits>(index);
+    const bool is_negative_zero = bits == task.sign_bit && bits != 0;
+    const Bits term = digest_term(index + task.first_index, is_negative_zero ? 0 : bits);
+    values += term;
+    negative_zeros += is_negative_zero ? term : 0;
+    const IndexParts& parts = task.parts;
+    if (index >= parts.first && index - parts.first < parts.count * parts.width)
+      atomicAdd(&at<Bits>(task.answer, tally_count + (index - parts.first) / parts.width), term);
+  });
+  atomicAdd(&at<Bits>(task.answer, tally_written), written);
+  atomicAdd(&at<Bits>(task.answer, tally_changed), changed);
+  atomicAdd(&at<Bits>(task.answer, tally_values), values);
+  atomicAdd(&at<Bits>(task.answer, tally_negative_zeros), negative_zeros);
+  atomicMin(&at<Bits>(task.answer, tally_unwritten), unwritten);
+}
+
+}  // namespace
+
+extern "C" __global__ void fill_tensor(KernelTask task) {
+  by_width(task, [&](auto zero) {
+    using T = decltype(zero);
+    for_each_element(task, [&](Count offset, Count /*index*/, Count key) {
+      at<T>(task.data, offset) = at<T>(task.given, key);
+    });
+  });
+}
+
+/// With contents it counts the elements that have changed, and without them it takes the digests.
+extern "C" __global__ void inspect_tensor(KernelTask task) {
+  by_width(task, [&](auto zero) { inspect<decltype(zero)>(task); });
+}
+
+extern "C" __global__ void sample_tensor(KernelTask task) {
+  by_width(task, [&](auto zero) {
+    for (Count place = thread_number(); place < task.count; place += thread_count())
+      at<Bits>(task.answer, place) = at<decltype(zero)>(task.data, at<Count>(task.given, place));
+  });
+}
+
+}  // namespace dnnfuzz
