@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, Reason::stray + 1> texts{
 
 Reason Reason::parse(const std::string& text) {
   for (size_t kind = other + 1; kind < texts.size(); ++kind) {
-    if (text.starts_with(texts.at(kind)))
+    if (text == texts.at(kind) || text.starts_with(std::string(texts.at(kind)) + ": "))
       return {static_cast<Kind>(kind),
               text.substr(std::min(text.size(), texts.at(kind).size() + 2))};
   }

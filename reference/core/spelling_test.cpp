@@ -35,6 +35,8 @@ TEST(Reason, EveryKindIsReadBackFromItsText) {
       EXPECT_EQ(Reason::parse(reason.text()), reason) << reason.text();
     }
   }
+  const std::string longer = Reason(Reason::no_compiling).text() + " (new build only)";
+  EXPECT_EQ(Reason::parse(longer).text(), longer);
 }
 
 std::string decoded(const std::string& bytes) {
