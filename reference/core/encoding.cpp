@@ -65,8 +65,8 @@ class ByteStream {
 /// Keeps the last unit, which RapidJSON swallows if it follows half of a surrogate pair.
 struct UnitStream : rapidjson::AutoUTFInputStream<unsigned, ByteStream> {
   using AutoUTFInputStream::AutoUTFInputStream;
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): RapidJSON's streams are not
-  // virtual
+  // RapidJSON's streams are not virtual.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   unsigned Take() { return last = AutoUTFInputStream::Take(); }
   unsigned last = 0;
 };

@@ -19,7 +19,8 @@ std::string read_user_file(const std::filesystem::path& path, int64_t limit) try
   TextReader reader(path == "-" ? std::cin : file);
   std::string text;
   for (std::string block; !(block = reader.read()).empty();) {
-    if (std::ssize(text += block) > limit)
+    text += block;
+    if (std::ssize(text) > limit)
       throw InputError("larger than the limit of " + describe_bytes(limit));
   }
   return text;

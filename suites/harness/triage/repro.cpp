@@ -172,7 +172,7 @@ std::optional<Environment> write_repro(const WorkerOptions& options, const Stop&
                                        const fs::path& folder, Finding& finding) {
   WorkerProcess worker(options, stop);
   worker.options().setup.is_recording = true;
-  const Environment environment = worker.environment();
+  Environment environment = worker.environment();
   std::optional<Result> result = record(worker, finding);
   if (!result) return std::nullopt;
   worker.retire();

@@ -1,6 +1,7 @@
 // Runs the built program as a user would, in a scratch folder.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
