@@ -33,13 +33,15 @@ std::vector<Scale> usual_scales(Machine::Kind kind, bool is_practical) {
 CaseStream::CaseStream(Recipe recipe) : recipe_(std::move(recipe)) {
   Words names = scale_names();
   names.insert(names.end(), {"all", "practical"});
+  bool has_all = false;
   for (const std::string& name : split(lower_case(recipe_.sizes), ',')) {
     const size_t place = find_word("size", std::string(trim(name)), names);
     if (place < scale_names().size()) weighted_scales_.push_back(static_cast<Scale>(place));
     is_practical_ = is_practical_ || names[place] == "practical";
+    has_all = has_all || names[place] == "all";
   }
   const Ops ops = match_ops(recipe_.ops);
-  if (weighted_scales_.empty()) {
+  if (has_all || weighted_scales_.empty()) {
     weighted_scales_ = usual_scales(recipe_.machine.kind, is_practical_);
     opening_ops_ = ops;
   }

@@ -16,6 +16,9 @@ constexpr int64_t widest_dilation = 128;
 constexpr int64_t widest_audio_dilation = 8192;
 constexpr int64_t sparsest_slice = int64_t{1} << 17;
 constexpr int64_t largest_stride = int64_t{1} << 36;
+constexpr int64_t largest_batch = int64_t{1} << 28;  // the points of a cloud are a batch
+constexpr int64_t most_channels = int64_t{1} << 22;
+constexpr double most_work = 1e17;  // attention over a million tokens
 
 bool has_practical_windows(const Case& subject) {
   if (!subject.has("stride")) return true;
@@ -37,7 +40,17 @@ bool has_practical_windows(const Case& subject) {
         reach > saturating_add(saturating_multiply(in[axis], 2), 2 * widest_audio_dilation))
       return false;
   }
-  return product(window) <= most_taps || (subject.has("window") && window == in);
+  const bool is_global_pooling =
+      subject.has("window") && window == in && !subject.is_set("pad") && !subject.is_set("pad_end");
+  return product(window) <= most_taps || is_global_pooling;
+}
+
+bool has_practical_counts(const Case& subject) {
+  const auto is_within = [&](const char* name, int64_t most) {
+    return !subject.has(name) || subject.integer(name) <= most;
+  };
+  return is_within("n", largest_batch) && is_within("c", most_channels) &&
+         is_within("k", most_channels) && is_within("heads", most_channels);
 }
 
 /// A view of the first token of a long cache is the sparsest tensor that models have. The stride of
@@ -68,7 +81,8 @@ bool is_practical(const Case& subject, int64_t gpu_bytes) {
     return any_below(tensor.dims, 0) || any_below(tensor.strides, 0);
   };
   if (subject.flag("unchecked") || subject.spatial_rank() > most_spatial_axes ||
-      std::ranges::any_of(tensors, is_negative) || !has_practical_windows(subject))
+      std::ranges::any_of(tensors, is_negative) || !has_practical_windows(subject) ||
+      !has_practical_counts(subject))
     return false;
   // Frameworks pass an empty tensor on, and nothing else that is illegal.
   if (std::ranges::any_of(tensors, is_empty)) {
@@ -78,7 +92,8 @@ bool is_practical(const Case& subject, int64_t gpu_bytes) {
     });
   }
   return expectation_of(subject).is_legal() && footprint_of(subject) <= gpu_bytes &&
-         std::ranges::all_of(tensors, has_practical_strides);
+         std::ranges::all_of(tensors, has_practical_strides) &&
+         (subject.op().oracle() == nullptr || subject.op().oracle()->work(subject) <= most_work);
 }
 
 bool goes_past_offers(const Case& subject) {

@@ -23,7 +23,10 @@ TEST(Practical, WhatModelsAndReportsHave) {
 
 TEST(Practical, WhatNoneHas) {
   for (const char* line :
-       {"conv.dgrad type=f16 stride=3x1 dilation=805306368x1", "conv.fwd stride=13106",
+       {"conv.dgrad n=4294967296", "conv.fwd c=16777216",
+        "pool.fwd in=2x16777217 window=2x16777217 pad=1x8388606",
+        "attention.fwd type=f16 heads=8 queries=16777216 keys=16777216 depth=128",
+        "conv.dgrad type=f16 stride=3x1 dilation=805306368x1", "conv.fwd stride=13106",
         "conv.fwd pad=32767", "conv.fwd in=2x2x2x2", "conv.fwd n=-1", "conv.fwd stride=0",
         "conv.fwd c=3 groups=2", "conv.fwd n=0 unchecked=1", "conv.fwd n=0 c=99999999999",
         "conv.fwd n=2 x.strides=536870913x1x1x1",

@@ -89,6 +89,7 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
        {"flaky", rate_text(finding)},
        {"matters", fields_that_matter(finding)},
        {"known", finding.is_known() ? finding.known_id + ": " + finding.known_reason : ""},
+       {"reach", finding.is_practical ? "" : reach_text(finding)},
        {"doubt", finding.doubt},
        {"errata", finding.workaround.note},
        {"repro", repro.empty() ? "" : fmt::format("{} ({})", repro, finding.repro_outcome)},

@@ -43,7 +43,12 @@ std::string findings_text(const Run& run, const std::filesystem::path& folder) {
                      : fmt::format(": {} new, {} known\n", std::ssize(run.findings) - known, known);
   for (size_t place = 0; place < run.findings.size(); ++place)
     text += fmt::format("\n{}. {}", place + 1, finding_text(run.findings[place], folder));
-  return text;
+  const int64_t excused = std::ranges::count_if(run.findings, [&](const Finding& finding) {
+    return !finding.is_known() && !run.facts.fails_for(finding);
+  });
+  if (excused == 0) return text;
+  return text + fmt::format("\nWith --fail-on practical, the run does not fail for {}.\n",
+                            counted(excused, "new finding"));
 }
 
 std::string table_cell(const Words& values) { return markdown_text(join(values, ", ")); }
@@ -62,6 +67,14 @@ std::string rate_text(const Finding& finding) {
   return finding.hits < finding.tries && finding.hits > 0
              ? fmt::format("in {} of {} replays", finding.hits, finding.tries)
              : "";
+}
+
+std::string reach_text(const Finding& finding) {
+  if (finding.is_practical) return "practical";
+  return finding.is_minimal
+             ? "not practical: no model has such a case, or no heuristic offers its engine"
+             : "not practical so far: triage did not shrink it to the end, and a smaller case may "
+               "be";
 }
 
 std::string second_case_text(const Finding& finding) {
@@ -90,9 +103,7 @@ std::string describe(const Environment& environment) {
 std::string finding_text(const Finding& finding, const std::filesystem::path& folder) {
   std::string text =
       fmt::format("{} ({})\n", one_line(finding.signature.text()), counted(finding.count, "case"));
-  if (!finding.is_practical)
-    text +=
-        row("reach", "not practical: no model has such a case, or no heuristic offers its engine");
+  text += row("reach", reach_text(finding));
   if (finding.is_known()) text += row("known", finding.known_id + ": " + finding.known_reason);
   for (const std::string& earlier : finding.earlier) text += row("after", earlier);
   text += row("case", finding.line + (finding.is_minimal ? "" : "  # may shrink further"));
@@ -217,6 +228,7 @@ std::string finding_readme(const Finding& finding, const Environment& environmen
   std::string text =
       fmt::format("# {}\n\nSeen on:\n\n    {}\n    {}\n\n", markdown_code(finding.signature.text()),
                   one_line(describe(environment)), one_line(environment.library));
+  text += fmt::format("The fault is {}.\n\n", reach_text(finding));
   text += finding.earlier.empty() ? "The case:\n\n"
                                   : "The cases, in one process and in this order:\n\n";
   for (const std::string& earlier : finding.earlier) text += "    " + earlier + "\n";

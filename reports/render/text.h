@@ -19,6 +19,8 @@ std::string row(std::string_view label, const std::string& text);
 
 /// The finding's second case, with what that means; empty where it has none.
 std::string second_case_text(const Finding& finding);
+/// Whether the finding is practical.
+std::string reach_text(const Finding& finding);
 /// These are the same in the printed summary and on the page.
 std::string verdicts_text(const Run& run);
 Words reason_notes(const Run& run, Verdict verdict);

@@ -24,7 +24,8 @@ TEST_F(Practical, AFaultThatNoModelMeetsIsReportedAndDoesNotFail) {
       "index_overflow", {"conv.fwd api=legacy n=2 x.strides=536870913x1x1x1 engine=implicit_gemm"},
       "--triage-time 30s --fail-on practical --out run");
   EXPECT_EQ(answer.code, 0) << answer.out;
-  EXPECT_THAT(answer.out, HasSubstr("not practical"));
+  EXPECT_THAT(answer.out, AllOf(HasSubstr("reach    not practical"),
+                                HasSubstr("does not fail for 1 new finding")));
   EXPECT_EQ(summary().at("findings").at(0).at("practical"), false);
   EXPECT_THAT(read("run/junit.xml"), HasSubstr("failures=\"0\""));
   EXPECT_EQ(dnnfuzz("merge run --fail-on new --out strict").code, 1);
@@ -111,6 +112,13 @@ TEST_F(Knobs, DrawnSettingsAreNoOffersAndReplayByName) {
 }
 
 using Drawing = Driving;
+
+TEST_F(Drawing, HugeCasesThatCannotFitAreAnErrorAndAllIncludesAnyScale) {
+  const Answer answer = dnnfuzz("run --cudnn $STANDIN --sizes huge --cases 30 --out run");
+  EXPECT_EQ(answer.code, 2);
+  EXPECT_THAT(answer.errors, HasSubstr("the budget is 32 MiB"));
+  EXPECT_EQ(dnnfuzz("generate --sizes all,tiny").out, dnnfuzz("generate").out);
+}
 
 TEST_F(Drawing, ARunStoresItsMachineAndReportsItsPairs) {
   const Answer answer =

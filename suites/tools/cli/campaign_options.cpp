@@ -105,6 +105,12 @@ Machine drawn_for(const Options& options, const Environment& environment) {
   const ExecuteSettings settings = settings_of(options);
   if (settings.is_memory_given) machine.memory = settings.memory_budget;
   if (settings.work_limit > 0) machine.work = settings.work_limit;
+  // Otherwise small cases would take the place of every one that was asked for.
+  constexpr int64_t least_huge_bytes = int64_t{1} << 31;
+  if (lower_case(options.sizes).find("huge") != std::string::npos &&
+      machine.memory <= least_huge_bytes)
+    throw InputError("--sizes: a huge case takes over 2 GiB, and the budget is " +
+                     describe_bytes(machine.memory) + "; raise it with --memory");
   return machine;
 }
 
