@@ -44,13 +44,77 @@ Shape transposed(const Shape& given) {
   return shape;
 }
 
+bool has_step(const Graph& graph, std::string_view mode) {
+  return std::ranges::any_of(graph, [&](const Call& call) { return computes(call, mode); });
+}
+
+/// Whether the call takes the result of a step of that mode.
+bool follows(const Graph& graph, const Call& call, const std::string& tensor,
+             std::string_view mode) {
+  return std::ranges::any_of(graph, [&](const Call& earlier) {
+    return computes(earlier, mode) && call.reads(tensor, earlier);
+  });
+}
+
+/// Only the bottom-right diagonal takes a length away from a position.
+bool moves_diagonal(const Call& call) {
+  const std::string* type = call.find("bDesc.dataType");
+  return computes(call, "_SUB ") && type != nullptr && contains(*type, "INT32");
+}
+
+void read_masks(const Graph& graph, CaseBuilder& builder, int64_t keys) {
+  const bool is_causal = has_step(graph, "_CMP_GE ") ||
+                         std::ranges::count(graph, "DIAGONAL_BAND_MASK", &Call::name) > 0;
+  builder.set("causal", is_causal ? 1 : 0);
+  if (std::ranges::any_of(graph, moves_diagonal)) builder.set("diagonal", "bottom_right");
+  if (has_step(graph, "_CMP_GT "))
+    builder.set("window", std::clamp<int64_t>(keys / 2, 1, largest_int32))
+        .assume("a window of half the keys, since its width is not logged");
+}
+
+void read_bias(const Graph& graph, CaseBuilder& builder, const Extents& scores) {
+  for (const Call& call : graph) {
+    if (!computes(call, "_ADD ") || call.is_virtual("bDesc") ||
+        !follows(graph, call, "xDesc", "_MUL "))
+      continue;
+    const Shape bias = of_rank_4(call.shape("bDesc"));
+    std::string shape = bias.dims[2] == scores[2] ? "bhss" : "b11s";
+    for (size_t axis = 0; axis < 2; ++axis)
+      shape[axis] = bias.dims[axis] == scores[axis] ? shape[axis] : '1';
+    builder.set("bias", 1).set("bias_shape", shape).add_tensor("bias", bias);
+  }
+}
+
+/// The sink is the one input that something is taken away from.
+bool reads_sink(const Call& call) { return computes(call, "_SUB ") && !call.is_virtual("xDesc"); }
+
+void read_forward_outputs(const Graph& graph, CaseBuilder& builder) {
+  const auto is_kept = [&](std::string_view mode, const char* operand) {
+    return std::ranges::any_of(graph, [&](const Call& call) {
+      return !call.has_virtual_result() && follows(graph, call, operand, mode);
+    });
+  };
+  const bool has_stats =
+      std::ranges::any_of(graph, [](const Call& call) { return call.has_tensor("statsDesc"); });
+  builder.set("scores", is_kept("_EXP ", "xDesc") || is_kept("_EXP ", "bDesc") ? 1 : 0);
+  builder.set("saved", has_stats || is_kept("_LOG ", "bDesc") ? 1 : 0);
+}
+
+void read_backward_outputs(const Graph& graph, CaseBuilder& builder, const Extents& scores) {
+  const bool sums_bias = std::ranges::any_of(graph, [&](const Call& call) {
+    return call.name == "REDUCTION" && !call.has_virtual_result() &&
+           follows(graph, call, "xDesc", "_MUL ") && call.shape("xDesc").dims == scores;
+  });
+  builder.set("bias_grad", sums_bias ? 1 : 0);
+  builder.set("deterministic", sums_bias || has_step(graph, "_IDENTITY ") ? 0 : 1);
+}
+
 CaseBuilder attention_draft(const Graph& graph, bool is_forward, const Shape& q, const Shape& k,
                             const Shape& v) {
   CaseBuilder builder(is_forward ? "attention.fwd" : "attention.bwd", "graph");
   builder.add_tensor("q", of_rank_4(q)).add_tensor("k", of_rank_4(k)).add_tensor("v", of_rank_4(v));
-  const bool is_causal = std::ranges::any_of(graph, [](const Call& call) {
-    return computes(call, "_CMP_GE ") || call.name == "DIAGONAL_BAND_MASK";
-  });
+  read_masks(graph, builder, k.dims[2]);
+  read_bias(graph, builder, {q.dims[0], q.dims[1], q.dims[2], k.dims[2]});
   return builder.set("n", q.dims[0])
       .set("heads", q.dims[1])
       .set("queries", q.dims[2])
@@ -58,10 +122,8 @@ CaseBuilder attention_draft(const Graph& graph, bool is_forward, const Shape& q,
       .set("kv_heads", k.dims[1])
       .set("keys", k.dims[2])
       .set("value_depth", v.dims[3])
-      .set("causal", is_causal ? 1 : 0)
-      .assume(
-          "the usual scale and full lengths, which are not logged, and no bias, dropout or "
-          "other mask than a causal one");
+      .set("sink", std::ranges::any_of(graph, reads_sink) ? 1 : 0)
+      .assume("the usual scale and full lengths, which are not logged, and no dropout");
 }
 
 CaseBuilder read_whole(const Graph& graph, const Call& call) {
@@ -69,6 +131,7 @@ CaseBuilder read_whole(const Graph& graph, const Call& call) {
   CaseBuilder builder = attention_draft(graph, is_forward, call.shape("qDesc"), call.shape("kDesc"),
                                         call.shape("vDesc"));
   if (is_forward) builder.set("saved", call.has_tensor("statsDesc") ? 1 : 0);
+  if (is_forward && graph.size() == 1) builder.set("form", "unified");
   return builder.add_tensor("o", call.shape("oDesc"));
 }
 
@@ -96,11 +159,12 @@ std::optional<CaseBuilder> read_attention(const Graph& graph) {
   CaseBuilder builder =
       attention_draft(graph, is_forward, scores->shape("aDesc"), transposed(scores->shape("bDesc")),
                       is_forward ? v : transposed(v));
-  if (!is_forward) return builder.add_tensor("do", values->shape("aDesc"));
-  const bool saves = std::ranges::any_of(graph, [](const Call& call) {
-    return (computes(call, "_ADD ") && !call.has_virtual_result()) || call.has_tensor("statsDesc");
-  });
-  return builder.set("saved", saves ? 1 : 0).add_tensor("o", values->shape("cDesc"));
+  if (is_forward) {
+    read_forward_outputs(graph, builder);
+    return builder.add_tensor("o", values->shape("cDesc"));
+  }
+  read_backward_outputs(graph, builder, scores->shape("cDesc").dims);
+  return builder.add_tensor("do", values->shape("aDesc"));
 }
 
 }  // namespace dnnfuzz::paste

@@ -1,5 +1,6 @@
 // Matrix products, alone and as attention.
 #include "generators/draw/model_sizes.h"
+#include "generators/ops/attention_forms.h"
 #include "generators/ops/common.h"
 #include "reference/core/op.h"
 
@@ -114,6 +115,7 @@ Drawn draw_attention(Draw& draw, const Op& op, Scale scale) {
   if (draw.chance(35)) subject.set("key_lengths", draw_lengths(draw, subject.integer("keys")));
   if (draw.chance(15)) subject.set("logits", "negative");
   if (subject.has("saved")) draw_flag(draw, subject, "saved", 70);
+  draw_attention_forms(draw, subject.normalize());
   const Violation odd_heads{
       "query heads that the key heads do not divide", [](Draw& again, Case& broken) {
         const int64_t kv_heads = again.between(2, 4);

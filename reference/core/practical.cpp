@@ -10,6 +10,7 @@ namespace {
 // Each limit is somewhat past the largest that a published model or a public report has.
 constexpr size_t most_spatial_axes = 3;
 constexpr int64_t most_taps = int64_t{1} << 18;
+constexpr int64_t most_dilated_taps = 1024;
 constexpr int64_t widest_free_stride = 32;  // a longer one must not pass its window
 constexpr int64_t widest_free_pad = 128;    // likewise
 constexpr int64_t widest_dilation = 128;
@@ -35,6 +36,7 @@ bool has_practical_windows(const Case& subject) {
         std::minmax({subject.extents("pad")[axis], subject.extents("pad_end")[axis]});
     if (std::min({window[axis], stride, dilation[axis]}) < 1 || least_pad < 0 ||
         dilation[axis] > (is_audio ? widest_audio_dilation : widest_dilation) ||
+        (dilation[axis] > 1 && window[axis] > most_dilated_taps) ||
         stride > std::max(widest_free_stride, window[axis]) ||
         most_pad > std::max(widest_free_pad, reach) ||
         reach > saturating_add(saturating_multiply(in[axis], 2), 2 * widest_audio_dilation))

@@ -27,8 +27,9 @@ TEST(Practical, WhatNoneHas) {
         "pool.fwd in=2x16777217 window=2x16777217 pad=1x8388606",
         "attention.fwd type=f16 heads=8 queries=16777216 keys=16777216 depth=128",
         "conv.dgrad type=f16 stride=3x1 dilation=805306368x1", "conv.fwd stride=13106",
-        "conv.fwd pad=32767", "conv.fwd in=2x2x2x2", "conv.fwd n=-1", "conv.fwd stride=0",
-        "conv.fwd c=3 groups=2", "conv.fwd n=0 unchecked=1", "conv.fwd n=0 c=99999999999",
+        "conv.fwd pad=32767", "conv.dgrad in=2000000 filter=16384 dilation=65",
+        "conv.fwd in=2x2x2x2", "conv.fwd n=-1", "conv.fwd stride=0", "conv.fwd c=3 groups=2",
+        "conv.fwd n=0 unchecked=1", "conv.fwd n=0 c=99999999999",
         "conv.fwd n=2 x.strides=536870913x1x1x1",
         "conv.wgrad in=1x4 filter=1x536870912 pad=0x268435454", "softmax.fwd n=65536 c=1048576"})
     EXPECT_FALSE(is_practical(parse_case(line), usual_gpu_bytes)) << line;

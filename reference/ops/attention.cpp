@@ -36,6 +36,29 @@ Value usual_scale(const Case& subject) {
   return 1 / std::sqrt(static_cast<double>(std::max<int64_t>(1, subject.integer("depth"))));
 }
 
+/// The statistics and the scores exclude each other.
+Field saved_field() {
+  Field field = flag_field("saved");
+  field.derive = [](const Case& subject) { return Value(1 - subject.integer("scores")); };
+  return field;
+}
+
+/// `bias_shape` has a letter for each axis that the bias has, and a 1 for each that it is shared
+/// on.
+Extents bias_dims_of(const Case& subject) {
+  Extents dims = sequences("heads", "queries", "keys")(subject);
+  const std::string shape = subject.word("bias_shape");
+  for (size_t axis = 0; axis < dims.size(); ++axis)
+    dims[axis] = shape[axis] == '1' ? 1 : dims[axis];
+  return dims;
+}
+
+Extents sink_dims(const Case& subject) { return {1, subject.integer("heads"), 1, 1}; }
+
+bool has_bias_gradient(const Case& subject) {
+  return subject.flag("bias") && subject.flag("bias_grad");
+}
+
 void give_lengths(Tensors& tensors, const char* name, const Extents& lengths) {
   tensors[place_of(tensors, name)].given.assign(lengths.begin(), lengths.end());
 }
@@ -52,16 +75,27 @@ void invent_forward_pass(const Case& subject, const Attention& attention, Tensor
     stats.given.push_back(usual + static_cast<double>(row * 25 % period) / 16);
 }
 
+/// Beside scores that are far below it, a sink would take all the weight, and leave nothing to
+/// check.
+void lower_sink(Tensor& sink) {
+  sink.given = {negative_logit, negative_logit + 1.5, negative_logit - 2};
+}
+
 void adjust(const Case& subject, Tensors& tensors) {
   const Attention attention(subject);
   if (attention.is_padded) {
     give_lengths(tensors, "query_count", attention.query_lengths);
     give_lengths(tensors, "key_count", attention.key_lengths);
   }
+  for (Tensor& tensor : tensors) {
+    if (tensor.name.ends_with("bias") && subject.word("bias_shape").front() == '1')
+      tensor.batch_axis.reset();
+  }
   if (find_tensor(tensors, "do") && attention.keys > 0 &&
       attention_backward_work(attention) > formula_work_limit)
     invent_forward_pass(subject, attention, tensors);
   if (!subject.is_set("logits") || attention.scale == 0 || attention.depth < 1) return;
+  if (attention.has_sink) lower_sink(tensors[place_of(tensors, "sink")]);
   // Every product of a positive query and a negative key is then large and negative. Drawn values
   // are about 0.75 for real data, and 1 or 2 for exact data.
   const double typical_product =
@@ -69,93 +103,6 @@ void adjust(const Case& subject, Tensors& tensors) {
   tensors[attention_q].domain = tensors[attention_k].domain = Domain::positive;
   tensors[attention_k].factor =
       negative_logit / (typical_product * attention.scale * static_cast<double>(attention.depth));
-}
-
-bool has_length_outside(const Extents& lengths, int64_t full) {
-  return std::ranges::any_of(lengths, [full](int64_t length) {
-    return length < 0 || length > std::min(full, largest_int32);
-  });
-}
-
-bool has_odd_stride(const Tensor& tensor) {
-  if (tensor.is_statistic || tensor.type == ElementType::i32) return false;
-  for (size_t axis = 0; axis + 1 < tensor.dims.size(); ++axis) {
-    if (tensor.dims[axis] > 1 && tensor.strides[axis] % (16 / size_of(tensor.type)) != 0)
-      return true;
-  }
-  return false;
-}
-
-bool is_row_major(const Tensor& tensor) {
-  const Extents packed = packed_strides(tensor.dims);
-  for (size_t axis = 0; axis < packed.size(); ++axis) {
-    if (tensor.dims[axis] > 1 && tensor.strides[axis] != packed[axis]) return false;
-  }
-  return true;
-}
-
-const Checks& rules() {
-  using enum Demand;
-  static const Checks rows{
-      {{"attention.heads-divide", Api::graph, illegal, Allowed::either, Tier::plan,
-        "frontend: key and value heads must divide the query heads"},
-       [](const Shapes& shapes) {
-         const Attention attention(shapes.subject);
-         return attention.kv_heads > 0 && attention.heads % attention.kv_heads != 0;
-       }},
-      {{"attention.lengths-in-range", Api::graph, inexpressible, Allowed::either, Tier::descriptor,
-        "lengths are 32-bit data on the device, which no call can check"},
-       [](const Shapes& shapes) {
-         const Attention attention(shapes.subject);
-         return attention.is_padded &&
-                (has_length_outside(attention.query_lengths, attention.queries) ||
-                 has_length_outside(attention.key_lengths, attention.keys));
-       }},
-      {{"attention.aligned", Api::graph, excluded, Allowed::either, Tier::plan,
-        "the frontend declares 16 bytes for every tensor"},
-       [](const Shapes& shapes) {
-         return std::ranges::any_of(
-             shapes.tensors, [](const Tensor& tensor) { return tensor.pointer_alignment() < 16; });
-       }},
-      {{"attention.aligned-rows", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: the strides of q, k, v, o and their gradients are multiples of 16 bytes"},
-       [](const Shapes& shapes) { return std::ranges::any_of(shapes.tensors, has_odd_stride); }},
-      {{"attention.packed-stats", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: before 9.26 the gradient reads the statistics as packed, whatever their strides",
-        0, 92599},
-       [](const Shapes& shapes) {
-         return shapes.subject.op().name().ends_with(".bwd") && !is_row_major(shapes["stats"]);
-       }},
-      {{"attention.several-keys", Api::graph, excluded, Allowed::either, Tier::plan,
-        "release notes of 9.18.1: the backward pass is not supported for one key"},
-       [](const Shapes& shapes) {
-         return shapes.subject.op().name().ends_with(".bwd") && shapes.subject.integer("keys") == 1;
-       }},
-      {{"attention.decode-without-mask", Api::graph, excluded, Allowed::either, Tier::plan,
-        "release notes of 9.18.1: one query with grouped heads is to run without the causal mask"},
-       [](const Shapes& shapes) {
-         const Attention attention(shapes.subject);
-         return attention.is_causal && attention.queries == 1 &&
-                attention.heads != attention.kv_heads;
-       }},
-      {{"attention.lengths-positive", Api::graph, limit, Allowed::either, Tier::plan,
-        "frontend: before 9.25, an engine for Hopper is wrong for a sample of length 0", 0, 92499},
-       [](const Shapes& shapes) {
-         const Attention attention(shapes.subject);
-         return attention.is_padded &&
-                (any_below(attention.query_lengths, 1) || any_below(attention.key_lengths, 1));
-       }},
-      {{"attention.usual-depth", Api::graph, limit, Allowed::either, Tier::plan,
-        "frontend: depths are multiples of 8, with a stride of 1"},
-       [](const Shapes& shapes) {
-         const Attention attention(shapes.subject);
-         return attention.depth % 8 != 0 || attention.value_depth % 8 != 0 ||
-                std::ranges::any_of(shapes.tensors, [](const Tensor& tensor) {
-                  return tensor.strides.back() != 1;
-                });
-       }},
-  };
-  return rows;
 }
 
 std::vector<Case> joint_shrinks(const Case& subject) {
@@ -174,6 +121,12 @@ std::vector<Case> joint_shrinks(const Case& subject) {
     for (int64_t& length : lengths) length = std::min(length, half);
     shrinks.push_back(Case(subject).set(full, half).set(list, lengths));
   }
+  // A window goes on hiding a key only if it shrinks with the sequences.
+  if (attention.window > 1)
+    shrinks.push_back(Case(subject)
+                          .set("window", attention.window / 2)
+                          .set("queries", divide_up(attention.queries, 2))
+                          .set("keys", divide_up(attention.keys, 2)));
   for (const char* depth : {"depth", "value_depth"})
     shrinks.push_back(Case(subject).set(depth, int64_t{8}));
   return shrinks;
@@ -191,28 +144,51 @@ Attention::Attention(const Case& subject)
       value_depth(subject.integer("value_depth")),
       scale(subject.real("scale")),
       is_causal(subject.flag("causal")),
+      window(subject.integer("window")),
+      is_bottom_right(subject.word("diagonal") == "bottom_right"),
       is_padded(dnnfuzz::is_padded(subject)),
+      has_bias(subject.flag("bias")),
+      has_bias_gradient(dnnfuzz::has_bias_gradient(subject)),
+      has_sink(subject.flag("sink")),
+      bias_dims(bias_dims_of(subject)),
       query_lengths(subject.extents("query_lengths")),
       key_lengths(subject.extents("key_lengths")) {}
 
+KeyRange Attention::seen_by(int64_t row) const {
+  if (is_padding(row)) return {};
+  const int64_t sample = sample_of(row);
+  const int64_t diagonal =
+      row % queries + (is_bottom_right ? keys_in(sample) - queries_in(sample) : 0);
+  return {window > 0 ? std::max<int64_t>(0, diagonal - window + 1) : 0,
+          is_causal ? std::min(keys_in(sample), diagonal + 1) : keys_in(sample)};
+}
+
 Family attention_ops() {
   const auto batched = [](std::vector<Operand> operands) {
-    for (Operand& operand : operands) operand = operand.batched();
+    for (Operand& operand : operands) {
+      if (!operand.name.ends_with("sink")) operand = operand.batched();
+    }
     return operands;
   };
-  const Fields fields = leading_fields(false, {"graph"}, {"bhsd", "bshd"}) +
-                        Fields{integer_field("n", 1),
-                               integer_field("heads", 1),
-                               copy_of("kv_heads", "heads"),
-                               integer_field("queries", 1),
-                               integer_field("keys", 1),
-                               integer_field("depth", 8),
-                               copy_of("value_depth", "depth"),
-                               derived_field("scale", FieldKind::real, usual_scale),
-                               flag_field("causal"),
-                               lengths_field("query_lengths", "queries"),
-                               lengths_field("key_lengths", "keys"),
-                               word_field("logits", {"usual", "negative"})};
+  const Fields fields =
+      leading_fields(false, {"graph"}, {"bhsd", "bshd"}) +
+      Fields{integer_field("n", 1),
+             integer_field("heads", 1),
+             copy_of("kv_heads", "heads"),
+             integer_field("queries", 1),
+             integer_field("keys", 1),
+             integer_field("depth", 8),
+             copy_of("value_depth", "depth"),
+             derived_field("scale", FieldKind::real, usual_scale),
+             flag_field("causal"),
+             ranged_field("window", 0, 0, largest_int32),
+             word_field("diagonal", {"top_left", "bottom_right"}),
+             flag_field("bias"),
+             word_field("bias_shape", {"bhss", "1hss", "b1ss", "11ss", "b11s", "111s"}),
+             flag_field("sink"),
+             lengths_field("query_lengths", "queries"),
+             lengths_field("key_lengths", "keys"),
+             word_field("logits", {"usual", "negative"})};
   const DimsOf q = sequences("heads", "queries", "depth");
   const DimsOf k = sequences("kv_heads", "keys", "depth");
   const DimsOf v = sequences("kv_heads", "keys", "value_depth");
@@ -223,6 +199,11 @@ Family attention_ops() {
                                   .when(is_padded);
   const Operand key_count =
       input("key_count", query_count.dims).typed(ElementType::i32).when(is_padded);
+  const Operand bias = input("bias", bias_dims_of).row_major().when("bias");
+  const Operand sink = input("sink", sink_dims).statistic().row_major().when("sink");
+  const auto by_row = [&](const char* name, const char* flag) {
+    return output(name, rows).statistic().row_major().when(flag);
+  };
   // Thin enough that exact data does not put all of a row's weight on one key.
   const auto terms = [](const Case& subject) {
     return static_cast<int64_t>(precision_of(element_type(subject.word("type"))).exact_limit() /
@@ -230,22 +211,25 @@ Family attention_ops() {
   };
   return {
       define({"attention.fwd",
-              fields + Fields{flag_field("saved", true)},
+              fields + Fields{flag_field("scores"), saved_field(),
+                              word_field("form", {"composite", "unified"})},
               batched({input("q", q), input("k", k), input("v", v), output("o", o),
-                       output("stats", rows).statistic().row_major().when("saved"), query_count,
-                       key_count}),
-              {&rules()},
+                       by_row("stats", "saved"), query_count, key_count, bias, sink,
+                       by_row("max", "scores"), by_row("sum_exp", "scores")}),
+              {&attention_rules()},
               attention_forward,
               terms,
               adjust,
               joint_shrinks}),
       define(
           {"attention.bwd",
-           fields,
+           fields + Fields{flag_field("bias_grad"), flag_field("deterministic")},
            batched({input("q", q), input("k", k), input("v", v), input("o", o, Domain::derived),
                     input("stats", rows, Domain::derived).statistic().row_major(), input("do", o),
-                    output("dq", q), output("dk", k), output("dv", v), query_count, key_count}),
-           {&rules()},
+                    output("dq", q), output("dk", k), output("dv", v), query_count, key_count, bias,
+                    sink, output("dbias", bias_dims_of).row_major().when(has_bias_gradient),
+                    output("dsink", sink_dims).statistic().row_major().when("sink")}),
+           {&attention_rules()},
            attention_backward,
            terms,
            adjust,

@@ -1,9 +1,18 @@
 // Scaled dot-product attention's sizes and masks. Tensors are batch x heads x sequence x depth.
 #pragma once
 
-#include "reference/core/op.h"
+#include "reference/ops/definition.h"
 
 namespace dnnfuzz {
+
+/// The keys from `begin` up to `end`, which is not among them.
+struct KeyRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  [[nodiscard]] bool is_empty() const { return begin >= end; }
+  [[nodiscard]] bool contains(int64_t key) const { return key >= begin && key < end; }
+};
 
 struct Attention {
   explicit Attention(const Case& subject);
@@ -16,8 +25,15 @@ struct Attention {
   int64_t depth;
   int64_t value_depth;
   double scale;
-  bool is_causal;  ///< a query sees the keys up to its own position
+  bool is_causal;        ///< a query sees no key after its diagonal
+  int64_t window;        ///< unless 0, it sees none that far before its diagonal, or farther
+  bool is_bottom_right;  ///< the diagonal joins the last query and key, and not the first
   bool is_padded;
+  bool has_bias;
+  bool has_bias_gradient;
+  bool has_sink;
+
+  Extents bias_dims;
   Extents query_lengths;  ///< they repeat along the batch
   Extents key_lengths;
 
@@ -27,10 +43,25 @@ struct Attention {
   [[nodiscard]] int64_t keys_in(int64_t sample) const {
     return key_lengths[to_size(sample) % key_lengths.size()];
   }
+
+  /// A row is a query of one head of one sample, counted as in a row-major `q`.
+  [[nodiscard]] int64_t sample_of(int64_t row) const { return row / queries / heads; }
+  [[nodiscard]] bool is_padding(int64_t row) const {
+    return row % queries >= queries_in(sample_of(row));
+  }
+  [[nodiscard]] KeyRange seen_by(int64_t row) const;
+  /// The query heads that share one head of keys and values.
+  [[nodiscard]] int64_t sharers() const { return heads / kv_heads; }
+  /// A lone query sees every key under a causal mask that ends at the last one.
+  [[nodiscard]] bool has_idle_mask() const {
+    return queries == 1 && is_bottom_right && window == 0;
+  }
 };
 
 /// Places in the tensors of both directions.
 enum AttentionTensor : uint8_t { attention_q, attention_k, attention_v, attention_o };
+
+const Checks& attention_rules();
 
 Formula attention_forward(const Case& subject, const Tensors& tensors);
 double attention_backward_work(const Attention& attention);

@@ -47,7 +47,8 @@ const std::vector<Pair>& pairs() {
        {"heads=2 queries=3 keys=4 depth=2 value_depth=3",
         "n=2 heads=4 kv_heads=2 queries=4 keys=3 depth=2 causal=1",
         "n=3 queries=3 keys=3 depth=2 query_lengths=2x0x3 key_lengths=3x2x0",
-        "queries=2 keys=3 logits=negative"},
+        "queries=2 keys=3 logits=negative",
+        "n=2 heads=2 kv_heads=1 queries=3 keys=5 depth=2 causal=1 window=2 diagonal=bottom_right"},
        "o",
        "do"},
   };

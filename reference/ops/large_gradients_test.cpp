@@ -35,7 +35,7 @@ void expect_as_small(const std::string& small_line, const std::string& large_lin
   ASSERT_GT(large.op().oracle()->formula(large)->total_work, formula_work_limit);
   const ElementReader read = [&](size_t place, int64_t index) {
     const bool is_past = index >= small.tensors[place].elements();
-    return is_past && tensors[place].name == "dy"
+    return is_past && (tensors[place].name == "dy" || tensors[place].name == "do")
                ? 0
                : small.data.contents[place].at(index % small.tensors[place].elements());
   };
@@ -52,7 +52,10 @@ void expect_as_small(const std::string& small_line, const std::string& large_lin
 TEST(LargeGradients, AttentionByRowsAgreesWithTheWholeFormula) {
   for (const std::string rest :
        {"heads=4 kv_heads=2 queries=5 keys=7 value_depth=3 causal=1 data=real",
-        "heads=2 queries=5 keys=7 query_lengths=4 key_lengths=6 data=real"})
+        "heads=2 queries=5 keys=7 query_lengths=4 key_lengths=6 data=real",
+        "heads=2 queries=5 keys=7 window=3 diagonal=bottom_right bias=1 bias_shape=b1ss "
+        "bias_grad=1 data=real",
+        "heads=2 queries=5 keys=7 bias=1 bias_shape=b11s bias_grad=1 sink=1 data=real"})
     expect_as_small("attention.bwd " + rest, "attention.bwd n=100000 " + rest);
 }
 

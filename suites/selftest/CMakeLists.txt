@@ -30,6 +30,10 @@ target_link_libraries(evaluate_oracle PRIVATE reference)
 target_precompile_headers(evaluate_oracle REUSE_FROM standard_headers)
 add_test(NAME Oracles.AgreeWithOnnx COMMAND ${PROJECT_SOURCE_DIR}/ci/check-oracles $<TARGET_FILE:evaluate_oracle>)
 set_tests_properties(Oracles.AgreeWithOnnx PROPERTIES LABELS ops)
+add_test(NAME Attention.AgreesWithPyTorch COMMAND ${PROJECT_SOURCE_DIR}/ci/check-attention pytorch $<TARGET_FILE:evaluate_oracle>)
+add_test(NAME Attention.AgreesWithTheFrontend COMMAND ${PROJECT_SOURCE_DIR}/ci/check-attention frontend
+  $<TARGET_FILE:dnnfuzz> ${CUDNN_LIBRARY})
+set_tests_properties(Attention.AgreesWithPyTorch Attention.AgreesWithTheFrontend PROPERTIES LABELS ops SKIP_RETURN_CODE 77)
 
 foreach(promise Flags Keys Signatures Stored)
   add_test(NAME Released.${promise} COMMAND ${CMAKE_COMMAND} -E env DNNFUZZ=$<TARGET_FILE:dnnfuzz>

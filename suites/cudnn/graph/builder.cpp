@@ -52,16 +52,25 @@ Edge GraphBuilder::scratch(const Extents& dims) {
   return edge;
 }
 
-Edge GraphBuilder::constant(double value) {
+Edge GraphBuilder::by_value(cudnnDataType_t type, const char* type_name, void* stored,
+                            const std::string& source) {
   const Extents ones(tensors.front().dims.size(), 1);
-  Edge edge =
-      describe_extra("constant", ones, ones, CUDNN_DATA_FLOAT, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
-  float& stored = constants_.emplace_back(static_cast<float>(value));
-  const int64_t variable = api.calls().define("float", "constant", " = " + real_source(stored));
-  graph.pointers[last_extra_id_] = [&stored, variable](const Bindings&, int64_t) {
-    return Pointer{&stored, "&" + mention(variable)};
+  Edge edge = describe_extra("constant", ones, ones, type, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
+  const int64_t variable = api.calls().define(type_name, "constant", " = " + source);
+  graph.pointers[last_extra_id_] = [stored, variable](const Bindings&, int64_t) {
+    return Pointer{stored, "&" + mention(variable)};
   };
   return edge;
+}
+
+Edge GraphBuilder::constant(double value) {
+  float& stored = constants_.emplace_back(static_cast<float>(value));
+  return by_value(CUDNN_DATA_FLOAT, "float", &stored, real_source(stored));
+}
+
+Edge GraphBuilder::integer_constant(int64_t value) {
+  int32_t& stored = integer_constants_.emplace_back(static_cast<int32_t>(value));
+  return by_value(CUDNN_DATA_INT32, "int32_t", &stored, std::to_string(stored));
 }
 
 Node& GraphBuilder::operation(cudnnBackendDescriptorType_t type, const Links& links) {

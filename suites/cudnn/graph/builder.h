@@ -41,6 +41,7 @@ class GraphBuilder : public Adapter {
   Edge scratch(const Extents& dims);
   /// A number that is passed by value.
   Edge constant(double value);
+  Edge integer_constant(int64_t value);
 
   /// Starts an operation, to be finalized by the caller. Empty links are left out.
   Node& operation(cudnnBackendDescriptorType_t type, const Links& links);
@@ -62,8 +63,12 @@ class GraphBuilder : public Adapter {
   Edge describe_extra(const std::string& stem, const Extents& dims, const Extents& strides,
                       cudnnDataType_t type, std::optional<Attribute> flag);
 
+  Edge by_value(cudnnDataType_t type, const char* type_name, void* stored,
+                const std::string& source);
+
   int64_t last_extra_id_ = 100;
   std::deque<float> constants_;
+  std::deque<int32_t> integer_constants_;
 };
 
 }  // namespace dnnfuzz::cudnn

@@ -84,6 +84,17 @@ TEST_F(ImportLoop, GraphsOfVersion9) {
   EXPECT_THAT(output.out, Not(HasSubstr("not imported")));
 }
 
+TEST_F(ImportLoop, TheFormsOfAttention) {
+  Words lines;
+  for (const std::string form :
+       {"fwd causal=1 window=32 diagonal=bottom_right", "fwd bias=1 bias_shape=b11s sink=1",
+        "fwd scores=1", "fwd sink=1 scores=1", "fwd saved=0", "fwd form=unified",
+        "bwd window=32 deterministic=1", "bwd bias=1 bias_shape=1hss bias_grad=1",
+        "bwd bias=1 sink=1 kv_heads=1"})
+    lines.push_back("attention." + form + " type=f16 n=2 heads=3 queries=16 keys=64");
+  expect_loop("", "--gpu h100", lines);
+}
+
 TEST_F(ImportLoop, OperationsThatNeverReachAGraph) {
   for (const char* version : {"", "8.9.7 12"})
     expect_loop(version, "--tier descriptor", graph_cases());

@@ -78,6 +78,14 @@ TEST_F(EveryOp, ARefusedLaunchIsNoWrongValueForACarelessCaller) {
   }
 }
 
+TEST_F(EveryOp, ADeterministicGradientIsHeldToEqualBits) {
+  const std::string replay =
+      "replay attention.bwd type=f16 queries=17 keys=33 data=real heuristic=a";
+  EXPECT_THAT(on_stand_in("unordered_sum", replay).out, testing::StartsWith("pass"));
+  EXPECT_THAT(on_stand_in("unordered_sum", replay + " deterministic=1").out,
+              testing::StartsWith("nondeterministic"));
+}
+
 struct Plant {
   std::string fault;
   std::string op;
@@ -117,7 +125,14 @@ INSTANTIATE_TEST_SUITE_P(
               "pool.fwd api=legacy type=f32 window=1x2 pad=0x1 mode=avg engine=only"},
         Plant{"drops_nan", "activation.fwd",
               "activation.fwd api=legacy type=f32 .*nan=1 data=special .*"},
-        Plant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"}),
+        Plant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"},
+        Plant{"wide_window", "attention.bwd", "attention.bwd api=graph type=f16 .*window=1 .*"},
+        Plant{"top_left", "attention.fwd",
+              "attention.fwd api=graph type=f16 .*diagonal=bottom_right.*"},
+        Plant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},
+        Plant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
+        Plant{"reads_padding", "attention.fwd",
+              "attention.fwd api=graph type=f16 .*key_lengths=1 .*form=unified.*"}),
     [](const testing::TestParamInfo<Plant>& each) { return split(each.param.fault, ',').front(); });
 
 using LegacyCall = Driving;

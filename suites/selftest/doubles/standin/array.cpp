@@ -60,6 +60,8 @@ Array Job::read(const View& view) {
 }
 
 void Job::write(const View& view, const Array& array, double alpha, double beta) {
+  static int64_t launches = 0;
+  const bool is_unordered = fault == Fault::unordered_sum && outputs_ == 0 && ++launches % 2 == 0;
   const bool is_spoiled = outputs_++ == spoiled_output() && fault == Fault::wrong_element;
   for_each_element(view, [&](int64_t index, std::byte* element) {
     double value = round(alpha * array[index]);
@@ -67,6 +69,7 @@ void Job::write(const View& view, const Array& array, double alpha, double beta)
     if (is_spoiled && index == array.size() / 2)
       value += is_integer(view.type) ? 1 : (1 + std::abs(value)) / 8;
     store_element(view.type, element, value);
+    if (is_unordered && index == 0) *element ^= std::byte{1};
   });
 }
 

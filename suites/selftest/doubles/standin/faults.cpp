@@ -48,7 +48,13 @@ Fault fault_for(const std::string& engine) {
                            "in_worker",
                            "exclusive",
                            "lone_element",
-                           "lost_thread"};
+                           "lost_thread",
+                           "wide_window",
+                           "top_left",
+                           "first_bias",
+                           "drops_sink",
+                           "reads_padding",
+                           "unordered_sum"};
   const std::string api = engine.starts_with("legacy") ? "legacy" : "graph";
   for (const std::string& plant : split(setting, ';')) {
     const Words parts = split(plant, ',');

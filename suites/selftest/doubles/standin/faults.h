@@ -42,6 +42,12 @@ enum class Fault : uint8_t {
   exclusive,        ///< another process has the device, whose compute mode admits only one
   lone_element,     ///< one element of a convolution's output, which is at no corner and no edge
   lost_thread,      ///< the first thread of each block of dnnfuzz's own kernels does not run
+  wide_window,      ///< attention's window holds one key too many
+  top_left,         ///< a causal mask starts at the first key, whatever its diagonal
+  first_bias,       ///< every row gets the first row of the bias
+  drops_sink,       ///< the sink is left out of the row's sum
+  reads_padding,    ///< the unified operation takes no notice of the keys' lengths
+  unordered_sum,    ///< in any op but convolution: the last bit of one element alternates
 };
 
 /// The planted fault, if it is planted in every engine or in this one, which is a graph engine's

@@ -67,6 +67,7 @@ class Interpreter {
       case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR: reduction(operation); break;
       case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: matmul(operation); break;
       case CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR: transpose(operation); break;
+      case CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR: attention(operation); break;
       case CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR: resample(operation); break;
       case CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR: resample_back(operation); break;
       case CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR: norm(operation); break;
@@ -117,6 +118,34 @@ class Interpreter {
       for (double& value : array.values) value = round_to(view.type, value);
     }
     arrays_[&tensor] = std::move(array);
+    producers_[&tensor] = &operation;
+  }
+
+  [[nodiscard]] const Record* producer_of(const Record& operation, Attribute input) const {
+    const auto found =
+        operation.has(input) ? producers_.find(&operation.part(input)) : producers_.end();
+    return found == producers_.end() ? nullptr : found->second;
+  }
+
+  /// The pointwise mode with the planted fault, which may leave an operation out.
+  [[nodiscard]] cudnnPointwiseMode_t mode_of(const Record& operation) const {
+    const Record& settings = operation.part(OF(POINTWISE_PW_DESCRIPTOR));
+    const auto mode = settings.one<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE);
+    if (job_.fault == Fault::hides_diagonal && mode == CUDNN_POINTWISE_CMP_GE)
+      return CUDNN_POINTWISE_CMP_GT;
+    if (job_.fault == Fault::wide_window && mode == CUDNN_POINTWISE_CMP_GT)
+      return CUDNN_POINTWISE_CMP_GE;
+    const bool is_sum = mode == CUDNN_POINTWISE_ADD || mode == CUDNN_POINTWISE_SUB;
+    if (job_.fault == Fault::top_left && is_sum &&
+        settings.one<cudnnDataType_t>(CUDNN_ATTR_POINTWISE_MATH_PREC) == CUDNN_DATA_INT32)
+      return CUDNN_POINTWISE_IDENTITY;
+    const Record* term = producer_of(operation, OF(POINTWISE_BDESC));
+    if (job_.fault == Fault::drops_sink && is_sum && term != nullptr &&
+        term->has(OF(POINTWISE_PW_DESCRIPTOR)) &&
+        term->part(OF(POINTWISE_PW_DESCRIPTOR))
+                .one<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE) == CUDNN_POINTWISE_EXP)
+      return CUDNN_POINTWISE_IDENTITY;
+    return mode;
   }
 
   [[nodiscard]] Convolution convolution_of(const Record& operation) const {
@@ -143,11 +172,18 @@ class Interpreter {
     return convolved(convolution);
   }
 
+  void repeat_first_row(const Record& sum) {
+    if (producer_of(sum, OF(POINTWISE_BDESC)) != nullptr) return;
+    Array bias = get(sum, OF(POINTWISE_BDESC));
+    for (int64_t index = 0; index < bias.size(); ++index)
+      bias[index] = bias[index % bias.dims.back()];
+    arrays_[&sum.part(OF(POINTWISE_BDESC))] = bias;
+  }
+
   void pointwise(const Record& operation) {
     const Record& settings = operation.part(OF(POINTWISE_PW_DESCRIPTOR));
-    auto mode = settings.one<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE);
-    if (mode == CUDNN_POINTWISE_CMP_GE && job_.fault == Fault::hides_diagonal)
-      mode = CUDNN_POINTWISE_CMP_GT;
+    const cudnnPointwiseMode_t mode = mode_of(operation);
+    if (job_.fault == Fault::first_bias && mode == CUDNN_POINTWISE_ADD) repeat_first_row(operation);
     Array result(dims_of(operation, OF(POINTWISE_YDESC)));
     if (mode == CUDNN_POINTWISE_GEN_INDEX) {
       const size_t axis = to_size(settings.one<int64_t>(CUDNN_ATTR_POINTWISE_AXIS));
@@ -164,12 +200,31 @@ class Interpreter {
     put(operation, OF(POINTWISE_YDESC), std::move(result));
   }
 
+  /// The real engines negate this one sum, of terms that each have another sum as a factor.
+  [[nodiscard]] bool is_sink_gradient(const Record& reduction) const {
+    const Record* terms = producer_of(reduction, OF(REDUCTION_XDESC));
+    const Record* factor = terms == nullptr ? nullptr : producer_of(*terms, OF(POINTWISE_BDESC));
+    return factor != nullptr && factor->type == CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR;
+  }
+
   void reduction(const Record& operation) {
     const auto mode = operation.part(OF(REDUCTION_DESC))
                           .one<cudnnReduceTensorOp_t>(CUDNN_ATTR_REDUCTION_OPERATOR);
-    put(operation, OF(REDUCTION_YDESC),
-        reduce(job_, mode, get(operation, OF(REDUCTION_XDESC)),
-               dims_of(operation, OF(REDUCTION_YDESC))));
+    Array result = reduce(job_, mode, get(operation, OF(REDUCTION_XDESC)),
+                          dims_of(operation, OF(REDUCTION_YDESC)));
+    if (is_sink_gradient(operation))
+      std::ranges::transform(result.values, result.values.begin(), std::negate{});
+    put(operation, OF(REDUCTION_YDESC), std::move(result));
+  }
+
+  void attention(const Record& operation) {
+    Attended result =
+        attend(job_, {get(operation, OF(SDPA_FWD_QDESC)), get(operation, OF(SDPA_FWD_KDESC)),
+                      get(operation, OF(SDPA_FWD_VDESC)), get(operation, OF(SDPA_FWD_SCALEDESC))[0],
+                      find(operation, OF(SDPA_FWD_SEQ_LEN_KVDESC)),
+                      view_of(operation.part(OF(SDPA_FWD_QDESC))).type});
+    put(operation, OF(SDPA_FWD_ODESC), std::move(result.o));
+    put(operation, OF(SDPA_FWD_STATSDESC), std::move(result.stats));
   }
 
   Array operand(const Record& operation, Attribute attribute) {
@@ -290,6 +345,7 @@ class Interpreter {
   const Record& pack_;
   Job job_;
   std::map<const Record*, Array> arrays_;
+  std::map<const Record*, const Record*> producers_;  ///< of the virtual tensors
 };
 
 }  // namespace
