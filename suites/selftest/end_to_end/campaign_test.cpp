@@ -54,7 +54,8 @@ TEST_F(Campaign, FindsTheWrongOutputShape) {
 }
 
 TEST_F(Campaign, EveryProfilePlansEveryDirection) {
-  for (const std::string gpu : {"t4", "a100", "a6000", "l4", "rtx4090", "h100", "h200", "b200", "rtxpro6000"}) {
+  for (const std::string gpu :
+       {"t4", "a100", "a6000", "l4", "rtx4090", "h100", "h200", "b200", "rtxpro6000"}) {
     const Answer answer = shell(
         "printf 'conv.%s type=f16 layout=nhwc n=2 c=8 k=16 in=14x14 filter=3\\n' fwd dgrad wgrad | "
         "$DNNFUZZ replay --cudnn $CUDNN --json --gpu " +
