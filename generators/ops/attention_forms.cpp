@@ -46,4 +46,13 @@ void draw_attention_forms(Draw& draw, Case& subject) {
   if (is_forward && draw.chance(10)) subject.set("scores", int64_t{1}).reset("saved");
 }
 
+void draw_unruly_forms(Draw& draw, Case& subject) {
+  for (const char* flag : {"bias", "sink", "scores"}) {
+    if (subject.has(flag)) draw_flag(draw, subject, flag, 50);
+  }
+  if (draw.chance(50)) subject.set("window", draw_window(draw, subject.integer("keys")));
+  if (subject.flag("causal") || subject.integer("window") > 0) draw_word(draw, subject, "diagonal");
+  if (subject.has("form") && draw.chance(15)) subject.set("form", "unified");
+}
+
 }  // namespace dnnfuzz

@@ -9,4 +9,7 @@ namespace dnnfuzz {
 /// The case's sizes and lengths must be final.
 void draw_attention_forms(Draw& draw, Case& subject);
 
+/// Combines the forms with no regard to what cudnn-frontend accepts.
+void draw_unruly_forms(Draw& draw, Case& subject);
+
 }  // namespace dnnfuzz

@@ -115,13 +115,16 @@ Drawn draw_attention(Draw& draw, const Op& op, Scale scale) {
   if (draw.chance(35)) subject.set("key_lengths", draw_lengths(draw, subject.integer("keys")));
   if (draw.chance(15)) subject.set("logits", "negative");
   if (subject.has("saved")) draw_flag(draw, subject, "saved", 70);
-  draw_attention_forms(draw, subject.normalize());
+  const bool is_unruly = draw.chance(4);
+  (is_unruly ? draw_unruly_forms : draw_attention_forms)(draw, subject.normalize());
   const Violation odd_heads{
       "query heads that the key heads do not divide", [](Draw& again, Case& broken) {
         const int64_t kv_heads = again.between(2, 4);
         broken.set("kv_heads", kv_heads).set("heads", kv_heads * again.between(1, 3) + 1);
       }};
   Drawn drawn = finish_case(draw, subject.normalize(), scale, {odd_heads});
+  // Planning must survive any combination, but nothing says what a refused one computes.
+  if (is_unruly) drawn.subject.set("compile", int64_t{0});
   // The frontend demands a unit stride along the depth, so few callers get past it without one.
   if (!drawn.violation.empty() || draw.chance(10)) return drawn;
   for (const Tensor& tensor : op.tensors(drawn.subject)) {

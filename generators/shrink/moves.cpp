@@ -107,6 +107,7 @@ class Candidates {
       Extents numbers = subject_.extents(field->name);
       std::ranges::reverse(numbers);
       mirrored.set(field->name, numbers);
+      add_one_less(Case(subject_).set(field->name, numbers));
     }
     add(mirrored);
     for (const Field* field : movable_) {
@@ -169,6 +170,19 @@ class Candidates {
       changed.set(field->name, is_added ? numbers : without(numbers, place));
     }
     return changed;
+  }
+
+  /// A fault that confuses two axes may need a smaller size once one field is mirrored.
+  void add_one_less(const Case& mirrored) {
+    for (const Field* field : movable_) {
+      if (field->kind != FieldKind::axes) continue;
+      for (size_t axis = 0; axis < subject_.spatial_rank(); ++axis) {
+        Extents numbers = mirrored.extents(field->name);
+        if (numbers[axis] < 3 || numbers[axis] > 8) continue;
+        --numbers[axis];
+        add(Case(mirrored).set(field->name, numbers));
+      }
+    }
   }
 
   void drop_steps(const Field& field) {

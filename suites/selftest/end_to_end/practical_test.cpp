@@ -27,7 +27,7 @@ TEST_F(Practical, AFaultThatNoModelMeetsIsReportedAndDoesNotFail) {
   EXPECT_THAT(answer.out, AllOf(HasSubstr("reach    not practical"),
                                 HasSubstr("does not fail for 1 new finding")));
   EXPECT_EQ(summary().at("findings").at(0).at("practical"), false);
-  EXPECT_THAT(read("run/junit.xml"), HasSubstr("failures=\"0\""));
+  EXPECT_THAT(dnnfuzz("report run --format junit").out, HasSubstr("failures=\"0\""));
   EXPECT_EQ(dnnfuzz("merge run --fail-on new --out strict").code, 1);
   EXPECT_EQ(dnnfuzz("merge run --out same").code, 0);
 }
