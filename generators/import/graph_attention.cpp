@@ -58,7 +58,7 @@ bool follows(const Graph& graph, const Call& call, const std::string& tensor,
 
 /// Only the bottom-right diagonal takes a length away from a position.
 bool moves_diagonal(const Call& call) {
-  const std::string* type = call.find("bDesc.dataType");
+  const std::string* type = call.find("bDesc.type");
   return computes(call, "_SUB ") && type != nullptr && contains(*type, "INT32");
 }
 

@@ -47,7 +47,7 @@ void draw_attention_forms(Draw& draw, Case& subject) {
 }
 
 void draw_unruly_forms(Draw& draw, Case& subject) {
-  for (const char* flag : {"bias", "sink", "scores"}) {
+  for (const char* flag : {"bias", "sink", "scores", "saved"}) {
     if (subject.has(flag)) draw_flag(draw, subject, flag, 50);
   }
   if (draw.chance(50)) subject.set("window", draw_window(draw, subject.integer("keys")));
