@@ -126,7 +126,7 @@ INSTANTIATE_TEST_SUITE_P(
         Plant{"drops_nan", "activation.fwd",
               "activation.fwd api=legacy type=f32 .*nan=1 data=special .*"},
         Plant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"},
-        Plant{"wide_window", "attention.bwd", "attention.bwd api=graph type=f16 .*window=1 .*"},
+        Plant{"wide_window", "attention.bwd", "attention.bwd api=graph type=f16 .*window=1( .*)?"},
         Plant{"top_left", "attention.fwd",
               "attention.fwd api=graph type=f16 .*diagonal=bottom_right.*"},
         Plant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},

@@ -61,7 +61,8 @@ Array Job::read(const View& view) {
 
 void Job::write(const View& view, const Array& array, double alpha, double beta) {
   static int64_t launches = 0;
-  const bool is_unordered = fault == Fault::unordered_sum && outputs_ == 0 && ++launches % 2 == 0;
+  if (outputs_ == 0) ++launches;
+  const bool is_unordered = fault == Fault::unordered_sum && launches % 2 == 0;
   const bool is_spoiled = outputs_++ == spoiled_output() && fault == Fault::wrong_element;
   for_each_element(view, [&](int64_t index, std::byte* element) {
     double value = round(alpha * array[index]);

@@ -47,7 +47,7 @@ enum class Fault : uint8_t {
   first_bias,       ///< every row gets the first row of the bias
   drops_sink,       ///< the sink is left out of the row's sum
   reads_padding,    ///< the unified operation takes no notice of the keys' lengths
-  unordered_sum,    ///< in any op but convolution: the last bit of one element alternates
+  unordered_sum,    ///< in any op but convolution: one last bit of each output alternates
 };
 
 /// The planted fault, if it is planted in every engine or in this one, which is a graph engine's
