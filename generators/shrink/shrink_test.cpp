@@ -49,6 +49,31 @@ TEST(Shrink, DropsTheStepsOfAnEpilogueThatDoNotMatter) {
             "tanh");
 }
 
+TEST(Shrink, LowersALargeSizeInFewSteps) {
+  constexpr int64_t threshold = 20'000'000;
+  for (const auto& [line, field] :
+       {std::pair{"conv.fwd in=1x33554431 filter=1x33554431", "filter"},
+        std::pair{"pool.fwd in=1x33554431 window=1x33554431", "window"},
+        std::pair{"conv.fwd c=33554431 k=33554431 groups=33554431", "groups"},
+        std::pair{"conv.fwd c=33554430 k=2 groups=2", "c"},
+        std::pair{"pointwise dims=1x1x1x33554431", "dims"}}) {
+    const auto size_of = [name = std::string(field)](const Case& subject) {
+      const Value value = subject.value(name);
+      const auto* sizes = std::get_if<Extents>(&value);
+      return sizes != nullptr ? std::ranges::max(*sizes) : std::get<int64_t>(value);
+    };
+    const Case original = parse_case(line);
+    const bool is_grouped = original.has("groups") && original.is_set("groups");
+    const auto fails = [&](const Case& subject) {
+      return size_of(subject) > threshold && (!is_grouped || subject.is_set("groups"));
+    };
+    int64_t steps = 0;
+    const Shrunk shrunk = shrink(original, {fails, [&] { return ++steps > 5000; }});
+    EXPECT_TRUE(shrunk.is_minimal) << line;
+    EXPECT_LT(size_of(shrunk.path.back()), threshold + threshold / 32) << line;
+  }
+}
+
 TEST(Shrink, EveryMoveIsStrictlySimpler) {
   const CaseStream stream({.seed = 4});
   for (int64_t index = 0; index < 100; ++index) {

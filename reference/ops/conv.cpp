@@ -5,6 +5,7 @@
 #include "reference/ops/conv_oracle.h"
 #include "reference/ops/conv_rules.h"
 #include "reference/ops/fields.h"
+#include "reference/ops/next_below.h"
 
 namespace dnnfuzz {
 namespace {
@@ -20,7 +21,7 @@ Fields conv_fields() {
 /// Fewer groups of the same width, and groups of one channel.
 void add_group_shrinks(const Case& subject, const Conv& conv, std::vector<Case>& shrinks) {
   if (conv.groups <= 1) return;
-  for (const int64_t groups : {int64_t{1}, int64_t{2}, conv.groups / 2, conv.groups - 1}) {
+  for (const int64_t groups : {int64_t{1}, int64_t{2}, conv.groups / 2, next_below(conv.groups)}) {
     shrinks.push_back(Case(subject)
                           .set("groups", groups)
                           .set("c", conv.c / conv.groups * groups)
@@ -28,7 +29,7 @@ void add_group_shrinks(const Case& subject, const Conv& conv, std::vector<Case>&
   }
   for (const char* channels : {"c", "k"}) {
     const int64_t width = subject.integer(channels) / conv.groups;
-    for (const int64_t narrower : {int64_t{1}, width / 2, saturating_add(width, -1)}) {
+    for (const int64_t narrower : {int64_t{1}, width / 2, next_below(width)}) {
       shrinks.push_back(Case(subject).set(channels, saturating_multiply(narrower, conv.groups)));
     }
   }
@@ -46,8 +47,7 @@ void add_window_shrinks(const Case& subject, const Conv& conv, size_t axis,
                           .set("stride", changed.stride)
                           .set("dilation", changed.dilation));
   };
-  for (const int64_t filter :
-       {int64_t{1}, conv.filter[axis] / 2, saturating_add(conv.filter[axis], -1)}) {
+  for (const int64_t filter : {int64_t{1}, conv.filter[axis] / 2, next_below(conv.filter[axis])}) {
     Conv smaller = conv;
     smaller.filter[axis] = filter;
     smaller.in[axis] =

@@ -1,6 +1,7 @@
 #include "reference/ops/definition.h"
 
 #include "reference/ops/formula_oracle.h"
+#include "reference/ops/next_below.h"
 #include "reference/ops/shared_rules.h"
 #include "reference/ops/tensor_op.h"
 
@@ -30,8 +31,7 @@ Fields all_fields(const Definition& definition) {
 void add_axis_shrinks(const Case& subject, const Words& lists, std::vector<Case>& shrinks) {
   const Extents dims = subject.extents("dims");
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    for (const int64_t size :
-         {int64_t{1}, int64_t{2}, dims[axis] / 2, saturating_add(dims[axis], -1)}) {
+    for (const int64_t size : {int64_t{1}, int64_t{2}, dims[axis] / 2, next_below(dims[axis])}) {
       Case& changed = shrinks.emplace_back(subject);
       for (const std::string& list : lists) {
         Extents sizes = subject.extents(list);

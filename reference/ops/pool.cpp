@@ -1,6 +1,7 @@
 #include "reference/ops/pool.h"
 
 #include "reference/ops/families.h"
+#include "reference/ops/next_below.h"
 #include "reference/ops/shared_rules.h"
 
 namespace dnnfuzz {
@@ -96,7 +97,7 @@ std::vector<Case> shrink_windows(const Case& subject) {
   const Pool pool(subject);
   for (size_t axis = 0; axis < pool.in.size(); ++axis) {
     for (const int64_t window :
-         {int64_t{1}, pool.window[axis] / 2, saturating_add(pool.window[axis], -1)}) {
+         {int64_t{1}, pool.window[axis] / 2, next_below(pool.window[axis])}) {
       Pool less = pool;
       less.window[axis] = window;
       less.in[axis] =
