@@ -65,7 +65,8 @@ TEST(Shrink, LowersALargeSizeInFewSteps) {
     const Case original = parse_case(line);
     const bool is_grouped = original.has("groups") && original.is_set("groups");
     const auto fails = [&](const Case& subject) {
-      return size_of(subject) > threshold && (!is_grouped || subject.is_set("groups"));
+      return size_of(subject) > threshold && expectation_of(subject).is_legal() &&
+             (!is_grouped || subject.is_set("groups"));
     };
     int64_t steps = 0;
     const Shrunk shrunk = shrink(original, {fails, [&] { return ++steps > 5000; }});
