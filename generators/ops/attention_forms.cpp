@@ -1,5 +1,7 @@
 #include "generators/ops/attention_forms.h"
 
+#include <bit>
+
 #include "generators/ops/common.h"
 #include "reference/ops/attention.h"
 
@@ -9,7 +11,8 @@ namespace {
 /// Models have powers of 2. Faults sit where the window's edge meets a tile's, or the last key.
 int64_t draw_window(Draw& draw, int64_t keys) {
   keys = std::clamp<int64_t>(keys, 1, largest_int32 - 1);
-  const int64_t power = int64_t{1} << draw.between(0, std::bit_width(to_size(keys)) - 1);
+  const auto bits = static_cast<int64_t>(std::bit_width(to_size(keys)));
+  const int64_t power = int64_t{1} << draw.between(0, bits - 1);
   return draw.pick<int64_t>({power, power, power + 1, draw.between(1, keys), keys, keys + 1});
 }
 

@@ -1,4 +1,5 @@
 // The unified attention operation, key by key with a running maximum, as a flash kernel goes.
+#include <cmath>
 #include <utility>
 
 #include "suites/selftest/doubles/standin/layers.h"
