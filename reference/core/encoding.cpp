@@ -2,7 +2,6 @@
 
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
 
 #include <array>
 #include <cstring>
@@ -71,6 +70,14 @@ struct UnitStream : rapidjson::AutoUTFInputStream<unsigned, ByteStream> {
   unsigned last = 0;
 };
 
+/// RapidJSON 1.1's own StringBuffer adds to a null pointer on its first byte, which is undefined.
+struct StringStream {
+  using Ch = char;
+  // NOLINTNEXTLINE(readability-identifier-naming): RapidJSON calls it
+  void Put(char byte) { bytes += byte; }
+  std::string bytes;
+};
+
 }  // namespace
 
 struct TextReader::Decoder {
@@ -85,7 +92,7 @@ TextReader::~TextReader() = default;
 
 std::string TextReader::read() {
   auto& [bytes, units] = *decoder_;
-  rapidjson::StringBuffer text;
+  StringStream text;
   for (size_t count = 0; count < block_bytes && !bytes.is_past_end; ++count) {
     if (unsigned code = 0; units.GetType() == rapidjson::kUTF8) {
       text.Put(static_cast<char>(units.Take()));
@@ -96,7 +103,7 @@ std::string TextReader::read() {
       if (units.last > 0 && units.last < 0xD800) rapidjson::UTF8<>::Encode(text, units.last);
     }
   }
-  return {text.GetString(), text.GetSize()};
+  return std::move(text.bytes);
 }
 
 std::string printable(std::string_view text) {

@@ -43,6 +43,7 @@ TEST(DefaultList, NoEntryFitsItsNearMiss) {
       {"attention-gradient-of-one-row", "attention.bwd type=f16 heads=2 keys=128 depth=64"},
       {"batch-norm-without-channels", "batchnorm.train n=0"},
       {"attention-gradient-past-31-bits", "attention.bwd type=f16 heads=1024 keys=131071"},
+      {"fusion-odd-pixel-stride-does-not-compile", "conv.fused c=2 in=1x2 x.strides=66x1x66x33"},
       {"fusion-broadcast-input-does-not-compile",
        "conv.fused layout=nhwc n=3 c=24 k=8 x.strides=48x1x24x24 epilogue=ceil"},
       {"matmul-long-sum-hangs", "matmul rows=1610612735"},
