@@ -92,7 +92,7 @@ Query::Query(const Layer& layer, const FormulaIo& io, const KeyValues& memory, i
 
 void Query::put(const Layer& layer, const FormulaIo& io, int64_t row) const {
   const bool is_defined = !scores.empty();
-  put_row(io, attention_o, row, output, is_defined);
+  put_row(io, attention_o, row, output, !layer.is_padding(row));
   if (layer.stats) put_row(io, *layer.stats, row, {log_sum}, is_defined);
   if (layer.max) put_row(io, *layer.max, row, {largest}, is_defined);
   // The error of an engine's own maximum cancels in the other results, but not in this one.

@@ -1,5 +1,6 @@
-// What both directions of attention compute for one query. Rows past a sequence's length, and
-// queries that see no key, have no documented result, so nothing is demanded of their values.
+// What both directions of attention compute for one query. Rows past a sequence's length have no
+// documented result, so nothing is demanded of their values. A query that sees no key has an output
+// of 0, as in cudnn-frontend's tests, and nothing is demanded of its statistics.
 #pragma once
 
 #include "reference/ops/attention.h"

@@ -86,6 +86,17 @@ TEST_F(EveryOp, ADeterministicGradientIsHeldToEqualBits) {
               testing::StartsWith("nondeterministic"));
 }
 
+TEST_F(EveryOp, AQueryThatSeesNoKeyMustGiveZero) {
+  for (const std::string form :
+       {"key_lengths=0x9 form=unified", "key_lengths=2x9 causal=1 window=2",
+        "key_lengths=2x9 causal=1 diagonal=bottom_right"}) {
+    const std::string replay =
+        "replay attention.fwd type=f16 n=2 queries=9 keys=9 data=real heuristic=a " + form;
+    EXPECT_THAT(on_stand_in("none", replay).out, testing::StartsWith("pass")) << form;
+    EXPECT_THAT(on_stand_in("keyless_nan", replay).out, testing::StartsWith("wrong-value")) << form;
+  }
+}
+
 struct Plant {
   std::string fault;
   std::string op;
@@ -132,7 +143,7 @@ INSTANTIATE_TEST_SUITE_P(
         Plant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},
         Plant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
         Plant{"reads_padding", "attention.fwd",
-              "attention.fwd api=graph type=f16 .*key_lengths=1 .*form=unified.*"}),
+              "attention.fwd api=graph type=f16 .*key_lengths=0 .*form=unified.*"}),
     [](const testing::TestParamInfo<Plant>& each) { return split(each.param.fault, ',').front(); });
 
 using LegacyCall = Driving;

@@ -34,7 +34,9 @@ Attended attend(const Job& job, const AttentionInputs& in) {
         out[to_size(at)] =
             job.round(out[to_size(at)] * decay + round_to(type, weight) * v[key * width + at]);
     }
-    for (double& value : out) value /= total;
+    if (keys > 0 || job.fault == Fault::keyless_nan) {
+      for (double& value : out) value /= total;
+    }
     result.stats[row] = largest + job.round(std::log(total));
   }
   return result;

@@ -54,7 +54,8 @@ Fault fault_for(const std::string& engine) {
                            "first_bias",
                            "drops_sink",
                            "reads_padding",
-                           "unordered_sum"};
+                           "unordered_sum",
+                           "keyless_nan"};
   const std::string api = engine.starts_with("legacy") ? "legacy" : "graph";
   for (const std::string& plant : split(setting, ';')) {
     const Words parts = split(plant, ',');

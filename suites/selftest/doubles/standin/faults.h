@@ -48,6 +48,7 @@ enum class Fault : uint8_t {
   drops_sink,       ///< the sink is left out of the row's sum
   reads_padding,    ///< the unified operation takes no notice of the keys' lengths
   unordered_sum,    ///< in any op but convolution: one last bit of each output alternates
+  keyless_nan,      ///< a query that sees no key gets NaN
 };
 
 /// The planted fault, if it is planted in every engine or in this one, which is a graph engine's

@@ -1,5 +1,6 @@
 // Runs a graph, one operation after another in the order in which they were listed.
 #include <bit>
+#include <cmath>
 
 #include "reference/core/tensor.h"
 #include "suites/selftest/doubles/standin/layers.h"
@@ -180,6 +181,14 @@ class Interpreter {
     arrays_[&sum.part(OF(POINTWISE_BDESC))] = bias;
   }
 
+  /// A row that is wholly masked gets weights of 0, where the graph's own arithmetic gives NaN.
+  [[nodiscard]] double point_after_masks(cudnnPointwiseMode_t mode,
+                                         std::span<const double> in) const {
+    const bool is_keyless = (mode == CUDNN_POINTWISE_SUB && std::isinf(in[0]) && in[0] < 0) ||
+                            (mode == CUDNN_POINTWISE_DIV && in[0] == 0);
+    return is_masked_ && is_keyless && job_.fault != Fault::keyless_nan ? in[0] : point(mode, in);
+  }
+
   void pointwise(const Record& operation) {
     const Record& settings = operation.part(OF(POINTWISE_PW_DESCRIPTOR));
     const cudnnPointwiseMode_t mode = mode_of(operation);
@@ -195,8 +204,9 @@ class Interpreter {
                          find(operation, OF(POINTWISE_TDESC))};
       std::erase(inputs, nullptr);
       result = map(job_, result.dims, inputs,
-                   [&](std::span<const double> in) { return point(mode, in); });
+                   [&](std::span<const double> in) { return point_after_masks(mode, in); });
     }
+    is_masked_ = is_masked_ || mode == CUDNN_POINTWISE_BINARY_SELECT;
     put(operation, OF(POINTWISE_YDESC), std::move(result));
   }
 
@@ -344,6 +354,7 @@ class Interpreter {
   const Execution& execution_;
   const Record& pack_;
   Job job_;
+  bool is_masked_ = false;
   std::map<const Record*, Array> arrays_;
   std::map<const Record*, const Record*> producers_;  ///< of the virtual tensors
 };
