@@ -23,7 +23,7 @@ class CaseTest : public testing::Test {
     if (named_.is_timed && bench_.environment.depth < Tier::execute)
       GTEST_SKIP() << "it needs the execute tier to be timed";
     try {
-      const Result result = run();
+      const Result result = without_shallow_pass(run());
       record(result);
       count(result);
       conclude(result);
@@ -54,6 +54,14 @@ class CaseTest : public testing::Test {
     unsure.verdict = Verdict::inconclusive;
     unsure.reason = {Reason::stray, stray.signature.text()};
     return unsure;
+  }
+
+  [[nodiscard]] Result without_shallow_pass(Result result) const {
+    if (named_.must_execute && result.verdict == Verdict::pass && result.tier < Tier::execute) {
+      result.verdict = Verdict::skipped;
+      result.reason = "it was not executed, and only that can show its defect";
+    }
+    return result;
   }
 
   /// Nothing is shrunk here. But where an entry's own example is sound, the fault is another one.

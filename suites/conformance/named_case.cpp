@@ -21,8 +21,8 @@ NamedCase parse_line(const std::string& suite, const std::string& line) {
     if (word.starts_with("status=")) {
       named.status = word.substr(word.find('=') + 1);
     } else {
-      *std::array{&named.must_run, &named.has_pressure, &named.is_timed}.at(
-          find_word("demand", word, {"runs", "pressure", "timed"})) = true;
+      *std::array{&named.must_run, &named.has_pressure, &named.is_timed, &named.must_execute}.at(
+          find_word("demand", word, {"runs", "pressure", "timed", "executes"})) = true;
     }
   }
   return named;

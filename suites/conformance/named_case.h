@@ -13,6 +13,7 @@ struct NamedCase {
   bool must_run = false;      ///< `runs`: it may not be declined
   bool has_pressure = false;  ///< `pressure`: also with the device's memory taken
   bool is_timed = false;      ///< `timed`
+  bool must_execute = false;  ///< `executes`: a plan alone is no pass
   std::string status{};       ///< `status=NAME`: it must be refused with this one
 };
 

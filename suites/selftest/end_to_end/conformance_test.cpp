@@ -44,6 +44,19 @@ TEST_F(Conformance, AWrongLibraryFailsWithALineToReplay) {
   EXPECT_EQ(conformance(arguments).code, 0);
 }
 
+TEST_F(Conformance, APublishedDefectIsAbsentOnlyOnceItsCaseHasRun) {
+  const std::string arguments =
+      "--cudnn $STANDIN --work 1e9 --gtest_filter=defects.attention.sample_without_keys";
+  const std::string compiling = "DNNFUZZ_DRIVER_LIBRARY=";
+  EXPECT_EQ(conformance(arguments, compiling).code, 0);
+  EXPECT_EQ(conformance(arguments, compiling + " DNNFUZZ_STANDIN_FAULT=keyless_nan").code, 1);
+  // The matrix product passes with a plan alone, which is too little for the whole suite.
+  const Answer planned =
+      conformance("--cudnn $STANDIN --tier plan '--gtest_filter=defects.*'", compiling);
+  EXPECT_EQ(planned.code, 3);
+  EXPECT_THAT(planned.out, AllOf(HasSubstr("it was not executed"), HasSubstr("PASSED  ] 1 test")));
+}
+
 TEST_F(Conformance, TheFailuresThatUsersMeetAreExecutedAndTimed) {
   const Answer answer = conformance(
       "--cudnn $STANDIN --work 1e9 '--gtest_filter=failures.*-*photographs.graph:*.conv?'");

@@ -12,6 +12,10 @@
 namespace dnnfuzz::conformance {
 namespace {
 
+bool is_published(const NamedCase& named) {
+  return named.suite == "reports" || named.suite == "defects";
+}
+
 TEST(NamedCases, HaveNamesOfTheirOwnThatAFilterCanSelect) {
   std::set<std::string> names;
   for (const NamedCase& named : named_cases()) {
@@ -55,7 +59,7 @@ TEST(NamedCases, RunEveryOpInEachOfItsApis) {
 
 TEST(NamedCases, TheNetworksHoldOnlyLegalCases) {
   for (const NamedCase& named : named_cases()) {
-    if (named.suite == "rules" || named.suite == "reports" || named.suite == "failures") continue;
+    if (named.suite == "rules" || is_published(named) || named.suite == "failures") continue;
     EXPECT_THAT(expectation_of(parse_case(named.line)).broken, testing::IsEmpty()) << named.line;
   }
 }
@@ -63,7 +67,7 @@ TEST(NamedCases, TheNetworksHoldOnlyLegalCases) {
 TEST(NamedCases, AGpuCanRunEveryLegalReport) {
   for (const NamedCase& named : named_cases()) {
     const Case subject = parse_case(named.line);
-    if (named.suite != "reports" || !expectation_of(subject).is_legal() ||
+    if (!is_published(named) || !expectation_of(subject).is_legal() ||
         subject.op().oracle() == nullptr)
       continue;
     EXPECT_LE(naive_work(subject), 1e14) << named.line;
