@@ -4,6 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 3
 cache=${DNNFUZZ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dnnfuzz}
 export cache
+# Its headers name all that dnnfuzz uses.
+export newest_cudnn=9.29
 
 die() {
   echo "${0##*/}: $*" >&2
@@ -78,7 +80,11 @@ build_sanitized() {
   install_packages clang-19 libclang-rt-19-dev
   # The build with GCC checks the warnings. libstdc++'s assertions catch what stays inside an allocation.
   local flags="-w -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
-  configure_beside build/sanitized -DDNNFUZZ_FUZZER=ON -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS="$flags"
+  # The tested library's own headers are older than the main build's, which shows that those still do.
+  local older
+  older=$(sed -nE 's|^CUDNN_LIBRARY:[A-Z]+=(.*)/lib(64)?/libcudnn.*|\1/include|p' build/CMakeCache.txt 2>/dev/null) || true
+  [[ -e $older/cudnn_graph.h ]] || older=
+  configure_beside build/sanitized ${older:+"-DCUDNN_INCLUDE_DIR=$older"} -DDNNFUZZ_FUZZER=ON -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS="$flags"
   cmake --build build/sanitized --parallel "$(nproc)" --target "$@" >&2
 }
 

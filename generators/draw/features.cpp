@@ -37,6 +37,12 @@ int64_t largest_parameter(const Case& subject) {
   return subject.is_legacy() ? largest_int32 : largest_int64;
 }
 
+Tensors operands_of(const Case& subject) {
+  Tensors tensors = subject.op().tensors(subject);
+  std::erase_if(tensors, [](const Tensor& tensor) { return tensor.is_auxiliary; });
+  return tensors;
+}
+
 void draw_api_and_type(Draw& draw, Case& subject) {
   subject.set("api", draw.chance(60) ? "graph" : "legacy");
   subject.set("type",
@@ -93,7 +99,7 @@ Extents draw_strides(Draw& draw, const Tensor& tensor, Scale scale, int64_t most
 
 void draw_placement(Draw& draw, Case& subject, Scale scale) {
   draw_alignment(draw, subject);
-  for (const Tensor& tensor : subject.op().tensors(subject.normalize())) {
+  for (const Tensor& tensor : operands_of(subject.normalize())) {
     if (draw.feature(40))
       subject.set(tensor.name + ".layout", draw.pick(subject.field("layout").words));
     if (draw.feature(25)) subject.set(tensor.name + ".offset", draw.pick<int64_t>({1, 2, 3, 4, 8}));

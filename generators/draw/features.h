@@ -10,6 +10,9 @@ namespace dnnfuzz {
 /// The largest number that the case's API has a parameter for.
 int64_t largest_parameter(const Case& subject);
 
+/// The tensors that have fields of their own.
+Tensors operands_of(const Case& subject);
+
 void draw_api_and_type(Draw& draw, Case& subject);
 void draw_alignment(Draw& draw, Case& subject);
 void draw_execution(Draw& draw, Case& subject, Scale scale);

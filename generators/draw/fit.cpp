@@ -28,7 +28,7 @@ bool executes(const Case& subject, const Machine& machine) {
   const Expectation expectation = expectation_of(subject);
   return machine.kind != Machine::planner && subject.op().oracle() != nullptr &&
          expectation.is_legal() && expectation.first(Demand::inexpressible) == nullptr &&
-         fits(subject, machine);
+         expectation.first(Demand::unsupported) == nullptr && fits(subject, machine);
 }
 
 Machine draw_budget(Draw& draw, Machine machine, Scale scale) {

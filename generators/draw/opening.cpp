@@ -60,7 +60,8 @@ Case opening_case(Draw& draw, const Op& op, int64_t turn) {
   const bool is_simplest = turn < simplest_turns;
   subject.set("api", is_simplest ? apis[to_size(turn) % apis.size()] : draw.pick(apis));
   if (turn >= simplest_turns / 2) subject.set("type", draw.pick({"f32", "f16", "bf16"}));
-  if (subject.has("heads")) subject.set("type", draw.pick({"f16", "bf16"}));
+  if (subject.has("heads") || subject.has("experts"))
+    subject.set("type", draw.pick({"f16", "bf16"}));
   if (!is_simplest) draw_word(draw, subject, "layout");
   for (int64_t column = 0;
        const SizeField& field : is_simplest ? std::vector<SizeField>{} : size_fields(op))

@@ -69,22 +69,6 @@ TEST(CaseStream, ReachesEveryRule) {
   EXPECT_THAT(missing, testing::IsEmpty());
 }
 
-TEST(CaseStream, FormsThatTheFrontendRefusesGetNoKernel) {
-  const std::set<std::string_view> refusals{
-      "attention.mask-fits-keys", "attention.bottom-right-without-bias",
-      "attention.decode-without-sink", "attention.stats-or-scores"};
-  int refused = 0;
-  const auto visit = [&](const Drawn& drawn) {
-    for (const Rule* rule : drawn.subject.op().broken_rules(drawn.subject)) {
-      if (!drawn.violation.empty() || !refusals.contains(rule->id)) continue;
-      ++refused;
-      EXPECT_FALSE(drawn.subject.flag("compile")) << drawn.subject.line();
-    }
-  };
-  for_each_drawn("attention.*", 5000, visit, Machine::with_card(Machine::gpu));
-  EXPECT_GT(refused, 20);
-}
-
 std::string class_of(int64_t value) {
   if (value <= 1) return value < 0 ? "negative" : std::to_string(value);
   for (const int64_t step : {-1, 0, 1}) {

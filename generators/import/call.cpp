@@ -64,7 +64,7 @@ bool Call::has_virtual_result() const {
 
 bool Call::reads(const std::string& tensor, const Call& earlier) const {
   const std::string* own = find(tensor + ".uid");
-  const std::string* result = earlier.find(earlier.name == "MATMUL" ? "cDesc.uid" : "yDesc.uid");
+  const std::string* result = earlier.find(std::string(earlier.result_name()) + ".uid");
   return own != nullptr && result != nullptr && *own == *result && this != &earlier;
 }
 

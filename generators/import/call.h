@@ -32,6 +32,9 @@ struct Call {
   [[nodiscard]] Shape shape(size_t place) const;
   [[nodiscard]] bool is_virtual(const std::string& tensor) const;
 
+  [[nodiscard]] const char* result_name() const {
+    return name.ends_with("MATMUL") ? "cDesc" : "yDesc";
+  }
   /// Whether the operation's result feeds another one of the same graph.
   [[nodiscard]] bool has_virtual_result() const;
   /// Whether that tensor of this operation is the result of `earlier`.

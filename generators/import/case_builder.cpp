@@ -38,10 +38,10 @@ std::string field_of(const std::string& tensor, const char* field) {
 
 std::string type_named(std::string_view name) {
   static const std::map<std::string, std::string, std::less<>> types{
-      {"float", "f32"},   {"float32", "f32"}, {"f32", "f32"},       {"half", "f16"},
-      {"float16", "f16"}, {"f16", "f16"},     {"bfloat16", "bf16"}, {"bf16", "bf16"},
-      {"double", "f64"},  {"float64", "f64"}, {"f64", "f64"},       {"int8", "i8"},
-      {"s8", "i8"}};
+      {"float", "f32"},   {"float32", "f32"},   {"f32", "f32"},       {"half", "f16"},
+      {"float16", "f16"}, {"f16", "f16"},       {"bfloat16", "bf16"}, {"bf16", "bf16"},
+      {"double", "f64"},  {"float64", "f64"},   {"f64", "f64"},       {"int8", "i8"},
+      {"s8", "i8"},       {"fp8_e4m3", "e4m3"}, {"fp8_e5m2", "e5m2"}};
   std::string word = lower_case(name);
   for (const std::string_view prefix : {"cudnn_data_", "dt_"}) {
     if (word.starts_with(prefix)) word.erase(0, prefix.size());
@@ -161,6 +161,10 @@ void CaseBuilder::check_tensors(const Case& subject) const {
 
 Case CaseBuilder::finish() const {
   Case subject = subject_;
+  for (const auto& [name, shape] : tensors_) {
+    if (!subject.is_legacy() && subject.has(name + ".type"))
+      subject.set(name + ".type", shape.type);
+  }
   place_tensors(subject);
   align_tensors(subject);
   check_tensors(subject.normalize());

@@ -65,21 +65,6 @@ CaseBuilder read_reduction(const Call& call) {
       .add_as_given("y", call.shape("yDesc"));
 }
 
-CaseBuilder read_matmul(const Call& call) {
-  const Shape a = call.shape("aDesc");
-  const Shape b = call.shape("bDesc");
-  if (a.dims.size() != 3 || b.dims.size() != 3)
-    throw InputError("no case has a matrix product of a rank other than 3");
-  CaseBuilder builder("matmul", "graph");
-  builder.add_tensor("a", a).add_tensor("b", b).add_tensor("y", call.shape("cDesc"));
-  if (a.dims[0] != b.dims[0]) builder.set("broadcast", a.dims[0] == 1 ? "a" : "b");
-  return builder.set("compute", call.compute_type("matmul.mathPrec"))
-      .set("n", std::max(a.dims[0], b.dims[0]))
-      .set("rows", a.dims[1])
-      .set("inner", a.dims[2])
-      .set("columns", b.dims[2]);
-}
-
 CaseBuilder read_norm(const Call& call) {
   // cudnnBackendNormMode_t, which the log prints as a number.
   static const std::map<int64_t, std::string> families{
@@ -122,7 +107,6 @@ std::optional<CaseBuilder> read_single(const Call& call) {
   if (call.name == "NORM_FORWARD" || call.name == "NORM_BACKWARD") return read_norm(call);
   if (call.name == "POINTWISE") return read_pointwise(call);
   if (call.name == "REDUCTION") return read_reduction(call);
-  if (call.name == "MATMUL") return read_matmul(call);
   return std::nullopt;
 }
 
@@ -144,6 +128,8 @@ CaseBuilder read_graph_conv(const Call& call, std::string_view op, const char* x
   const Window window{call.list("convolution.lowerPadA"), call.list("convolution.upperPadA"),
                       call.list("convolution.strideA"), call.list("convolution.dilationA")};
   CaseBuilder builder = conv_draft(op, "graph", call.shape(x), call.shape(w), y, window);
+  // The type is that of an input, where a result has another.
+  if (op == "conv.dgrad") builder.set("type", call.shape(w).type);
   set_conv_modes(builder, call, "convolution.computeType");
   return builder.set("alpha", call.real("alpha")).set("beta", call.real("beta"));
 }
@@ -156,7 +142,8 @@ CaseBuilder read_graph(const Graph& graph) {
     if (graph.front().has_virtual_result()) throw InputError("the graph is cut short");
     if (auto builder = read_single(graph.front())) return *builder;
   }
-  for (const auto read : {read_fused_conv, read_batch_norm_inference, read_attention}) {
+  for (const auto read :
+       {read_fused_conv, read_batch_norm_inference, read_product, read_attention}) {
     if (auto builder = read(graph)) return *builder;
   }
   throw InputError("no op stands for a graph of " + describe(graph));

@@ -1,8 +1,10 @@
 // Chains of pointwise operations: a convolution's epilogue, and batch norm for inference.
 #include <map>
 
+#include "generators/import/graph_flow.h"
 #include "generators/import/graph_forms.h"
 #include "generators/import/windows.h"
+#include "reference/core/element.h"
 #include "reference/core/errors.h"
 
 namespace dnnfuzz::paste {
@@ -71,7 +73,9 @@ void note_scaling(const Call& call, Words& assumed) {
   if (is_scaled && std::ranges::count(assumed, note) == 0) assumed.push_back(note);
 }
 
-std::optional<CaseBuilder> read_fused_conv(const Graph& graph) {
+std::optional<CaseBuilder> read_fused_conv(const Graph& whole) {
+  Graph graph = whole;
+  const bool has_amax = std::erase_if(graph, takes_amax) > 0;
   const auto conv = std::ranges::find(graph, "CONVOLUTION_FORWARD", &Call::name);
   if (conv == graph.end() || conv->is_virtual("xDesc") || conv->is_virtual("wDesc"))
     return std::nullopt;
@@ -80,12 +84,18 @@ std::optional<CaseBuilder> read_fused_conv(const Graph& graph) {
   const Shape y = chain->back().call->shape("yDesc");
   CaseBuilder builder = read_graph_conv(*conv, "conv.fused", "xDesc", "wDesc", y);
   Words steps;
+  const bool has_fp8 = is_fp8(element_type(conv->shape("xDesc").type));
+  builder.set("amax", has_amax ? 1 : 0).set("scales", 0);
   for (const Link& link : *chain) {
+    if (has_fp8 && applies_factor(*link.call)) {
+      builder.set("scales", 1);
+      continue;
+    }
     steps.push_back(step_of(link, y));
     if (link.operand) builder.add_tensor(steps.back(), *link.operand);
     note_scaling(*link.call, builder.assumed);
   }
-  return builder.set("epilogue", join(steps, ","));
+  return builder.set("epilogue", steps.empty() ? "identity" : join(steps, ","));
 }
 
 /// (x - mean) * inverse * scale + bias

@@ -9,6 +9,10 @@ namespace dnnfuzz::paste {
 std::optional<CaseBuilder> read_fused_conv(const Graph& graph);
 std::optional<CaseBuilder> read_batch_norm_inference(const Graph& graph);
 std::optional<CaseBuilder> read_attention(const Graph& graph);
+std::optional<CaseBuilder> read_product(const Graph& graph);
+
+/// Whether it multiplies a result by one number in memory, as FP8's scales do.
+bool applies_factor(const Call& call);
 
 CaseBuilder read_graph_conv(const Call& call, std::string_view op, const char* x, const char* w,
                             const Shape& y);

@@ -39,6 +39,11 @@ bool is_blank(const Graph& graph) {
   });
 }
 
+/// The steps that a unified attention operation applies to its scores. It shows them again.
+bool is_subgraph(const Graph& graph) {
+  return graph.front().is_virtual("xDesc") && std::ranges::all_of(graph, &Call::has_virtual_result);
+}
+
 }  // namespace
 
 bool LogInterpreter::needs(std::string_view function) {
@@ -98,11 +103,11 @@ Tally* LogInterpreter::read_backend(Record& record, Thread& thread) {
   const bool is_run = record.call.name == "cudnnBackendExecute" ||
                       record.call.name == "cudnnBackendPopulateCudaGraph";
   if (record.first_descriptor == "tensor" && record.operations.empty()) {
-    // Masks, lengths and what passes between operations are only ever parts of a graph.
+    // Masks, lengths, scales and what passes between operations are only ever parts of a graph.
+    static const Regex auxiliary_type("_(INT32|INT64|BOOLEAN|E8M0)");
     const std::string* type = record.call.find("descriptor.type");
     if (record.call.is_virtual("descriptor") ||
-        (type != nullptr &&
-         (contains(*type, "_INT32") || contains(*type, "_INT64") || contains(*type, "_BOOLEAN"))))
+        (type != nullptr && !auxiliary_type.find(*type).empty()))
       return nullptr;
     const Shape shape = record.call.shape(0);
     CaseBuilder builder("tensor", "graph");
@@ -126,6 +131,7 @@ Tally* LogInterpreter::read_backend(Record& record, Thread& thread) {
   std::erase_if(thread.loose, [&](const auto& entry) {
     return std::ranges::find(record.operations, entry.first) != record.operations.end();
   });
+  if (is_subgraph(record.operations)) return nullptr;
   // Only the engine's number shows that no operation of the graph was cut off.
   const bool may_be_cut = record.engine.empty() && record.thread.empty();
   CaseBuilder builder = read_graph(record.operations);

@@ -1,5 +1,7 @@
 #include "generators/import/record.h"
 
+#include <map>
+
 #include "generators/import/regex.h"
 
 namespace dnnfuzz::paste {
@@ -24,7 +26,7 @@ std::string kind_of(std::string_view type) {
 bool is_argument(std::string_view name) {
   return name.starts_with("alpha") || name.starts_with("beta") || name.starts_with("algo") ||
          name == "epsilon" || name == "exponentialAverageFactor" || name == "lrnMode" ||
-         name.ends_with("Desc");
+         name == "dropoutProbability" || name.starts_with("maxTotal") || name.ends_with("Desc");
 }
 
 /// The text between `key` and the semicolon, without which the line was cut short.
@@ -42,6 +44,8 @@ void Record::open(std::string_view name, std::string_view type) {
   if (first_descriptor.empty()) first_descriptor = kind;
   if (kind.starts_with("operation_")) {
     operations.push_back({upper_case(kind.substr(kind.find('_') + 1))});
+    current_ = operations.size() - 1;
+    nameless_ = 0;
     descriptor_.clear();
   } else if (kind == "tensor" || kind == "filter") {
     // A few operations take lists of tensors, under one name.
@@ -71,7 +75,29 @@ void Record::add_value(std::string_view name, std::string_view value) {
   }
 }
 
+/// The log gives no names to the arguments of these operations.
+std::string_view Record::name_by_place() {
+  static const std::map<std::string, std::vector<std::string_view>> arguments{
+      {"PAGED_CACHE_LOAD", {"containerDesc", "sequenceDesc", "pageTableDesc", "yDesc"}},
+      {"MOE_GROUPED_MATMUL",
+       {"mode", "mathPrec", "aDesc", "bDesc", "firstRowsDesc", "cDesc", "tokensDesc", "choicesDesc",
+        "topK"}}};
+  const auto found = arguments.find(current().name);
+  if (found == arguments.end() || nameless_ >= found->second.size()) return "";
+  descriptor_.clear();
+  return found->second[nameless_++];
+}
+
+/// A unified attention operation holds other operations, and goes on after each with these names.
+void Record::leave_nested(std::string_view name) {
+  if (name != "subgraphInputUid" && name != "dropoutSeedDesc" && name != "unfuseFma") return;
+  while (current_ > 0 && !operations[current_].name.starts_with("SDPA_")) --current_;
+  descriptor_.clear();
+}
+
 void Record::add(std::string_view name, std::string_view rest) {
+  if (name.empty()) name = name_by_place();
+  leave_nested(name);
   bytes_ += name.size() + rest.size() + sizeof(Call);
   if (bytes_ > largest_record || current().values.size() > most_values) {
     is_torn = true;

@@ -29,9 +29,13 @@ class Record {
  private:
   void open(std::string_view name, std::string_view type);
   void add_value(std::string_view name, std::string_view value);
-  Call& current() { return operations.empty() ? call : operations.back(); }
+  std::string_view name_by_place();
+  void leave_nested(std::string_view name);
+  Call& current() { return operations.empty() ? call : operations[current_]; }
 
   std::string descriptor_;  ///< what the names of the values that follow start with
+  size_t current_ = 0;      ///< the operation that they belong to
+  size_t nameless_ = 0;     ///< how many of its arguments had no name
   bool is_past_graph_ = false;
   size_t bytes_ = 0;
 };

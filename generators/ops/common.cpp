@@ -6,14 +6,12 @@
 namespace dnnfuzz {
 namespace {
 
-Tensor pick_tensor(Draw& draw, const Case& subject) {
-  return draw.pick(subject.op().tensors(subject));
-}
+Tensor pick_tensor(Draw& draw, const Case& subject) { return draw.pick(operands_of(subject)); }
 
 void empty_an_axis(Draw& draw, Case& subject) {
   Words fields;
   for (const char* name : {"dims", "n", "c", "in", "heads", "kv_heads", "queries", "keys", "depth",
-                           "value_depth", "rows", "inner", "columns"}) {
+                           "value_depth", "rows", "inner", "columns", "experts"}) {
     if (subject.has(name)) fields.emplace_back(name);
   }
   const std::string field = draw.pick(fields);
@@ -33,7 +31,7 @@ void mismatch_a_shape(Draw& draw, Case& subject) {
 }
 
 void overlap_an_output(Draw& draw, Case& subject) {
-  for (const Tensor& tensor : subject.op().tensors(subject)) {
+  for (const Tensor& tensor : operands_of(subject)) {
     if (tensor.role == Role::input ||
         std::ssize(tensor.dims) - std::ranges::count(tensor.dims, 1) < 2)
       continue;
@@ -50,21 +48,13 @@ const Violations& shared_violations() {
       {"an output that overlaps itself", overlap_an_output},
       {"a negative stride",
        [](Draw& draw, Case& subject) {
-         const Tensors tensors = subject.op().tensors(subject);
+         const Tensors tensors = operands_of(subject);
          set_one_axis(draw, subject,
                       std::ranges::find(tensors, Role::output, &Tensor::role)->name + ".strides",
                       negative(draw, subject));
        }},
   };
   return table;
-}
-
-/// Strides that were cut to fit an int can overlap too.
-void undo_forbidden_overlap(Case& subject) {
-  for (const Tensor& tensor : subject.op().tensors(subject)) {
-    if (!tensor.is_nested() && (tensor.role == Role::output || tensor.domain == Domain::derived))
-      subject.reset(tensor.name + ".strides");
-  }
 }
 
 int64_t draw_length(Draw& draw, Scale scale, size_t spatial_rank) {
@@ -102,6 +92,13 @@ Case begin_case(Draw& draw, const Op& op, int64_t graph_percent) {
   return subject;
 }
 
+void undo_output_overlap(Case& subject) {
+  for (const Tensor& tensor : operands_of(subject)) {
+    if (!tensor.is_nested() && (tensor.role == Role::output || tensor.domain == Domain::derived))
+      subject.reset(tensor.name + ".strides");
+  }
+}
+
 Drawn finish_case(Draw& draw, Case subject, Scale scale, const Violations& violations) {
   draw_execution(draw, subject, scale);
   if (subject.has("alpha") && !subject.is_legacy() && !draw.chance(3))
@@ -116,7 +113,7 @@ Drawn finish_case(Draw& draw, Case subject, Scale scale, const Violations& viola
   if (!draw.chance(8)) {
     // Most calls of these ops take packed tensors only.
     if (draw.chance(subject.is_legacy() ? 50 : 30)) draw_placement(draw, subject, scale);
-    undo_forbidden_overlap(subject.normalize());
+    undo_output_overlap(subject.normalize());
     return {subject.normalize()};
   }
   const Violation& violation =
@@ -157,6 +154,13 @@ void draw_image(Draw& draw, Case& subject, Scale scale) {
       .set("c", dims[1])
       .set("in", Extents(dims.begin() + 2, dims.end()))
       .normalize();
+}
+
+void stretch_fields(Draw& draw, Case& subject, Scale scale, const Words& fields, int64_t rest) {
+  Extents sizes;
+  for (const std::string& field : fields) sizes.push_back(subject.integer(field));
+  stretch(draw, scale, sizes, element_type(subject.word("type")), rest);
+  for (size_t place = 0; place < fields.size(); ++place) subject.set(fields[place], sizes[place]);
 }
 
 void set_one_axis(Draw& draw, Case& subject, std::string_view field, int64_t value) {

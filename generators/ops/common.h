@@ -31,6 +31,12 @@ Extents draw_image_dims(Draw& draw, const Case& subject, Scale scale, size_t spa
 /// Sets `n`, `c` and `in`.
 void draw_image(Draw& draw, Case& subject, Scale scale);
 
+/// Stretches one of these fields, given the product of the tensor's other sizes.
+void stretch_fields(Draw& draw, Case& subject, Scale scale, const Words& fields, int64_t rest = 1);
+
+/// Strides that were cut to fit an int can overlap too.
+void undo_output_overlap(Case& subject);
+
 void set_one_axis(Draw& draw, Case& subject, std::string_view field, int64_t value);
 int64_t not_positive(Draw& draw, const Case& subject);
 int64_t negative(Draw& draw, const Case& subject);

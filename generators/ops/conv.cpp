@@ -45,7 +45,7 @@ void overlap_output(Draw& /*draw*/, Case& subject) {
 /// Only forward inputs may overlap. Strides that were cut to fit an int can overlap too.
 void undo_forbidden_overlap(Case& subject) {
   const bool is_forward = Conv(subject).direction == Direction::forward;
-  for (const Tensor& tensor : subject.op().tensors(subject)) {
+  for (const Tensor& tensor : operands_of(subject)) {
     if (!tensor.is_nested() && (!is_forward || tensor.role == Role::output))
       subject.reset(tensor.name + ".strides");
   }
@@ -59,6 +59,24 @@ void draw_int8(Draw& draw, Case& subject) {
   subject.set("layout", "nhwc").reset("groups");
   for (const char* channels : {"c", "k"})
     subject.set(channels, round_up(subject.integer(channels), 4));
+}
+
+/// Only engines that compile at run time take FP8.
+void draw_fp8(Draw& draw, Case& subject, Scale scale) {
+  subject.set("type", draw.pick({"e4m3", "e4m3", "e5m2"})).reset("compute").reset("math");
+  const Tensors tensors = operands_of(subject);
+  const size_t output = Conv(subject).output();
+  if (draw.chance(50))
+    subject.set(tensors[output].name + ".type", draw.pick({"bf16", "f16", "f32"}));
+  if (draw.chance(20))
+    subject.set(tensors[output == conv_y ? conv_w : conv_y].name + ".type", "e5m2");
+  if (subject.has("amax")) draw_flag(draw, subject, "amax", 60);
+  if (subject.has("scales")) draw_flag(draw, subject, "scales", 85);
+  if (draw.chance(10) || scale == Scale::extreme) return;
+  subject.set("layout", "nhwc").reset("groups").reset("alpha").reset("beta");
+  for (const char* channels : {"c", "k"})
+    subject.set(channels, round_up(subject.integer(channels), 16));
+  if (draw.chance(subject.has("epilogue") ? 60 : 10)) subject.reset("compile");
 }
 
 void draw_epilogue(Draw& draw, Case& subject) {
@@ -134,6 +152,8 @@ Drawn draw_conv(Draw& draw, const Op& op, Scale scale) {
   if (!subject.is_legacy() && draw.between(0, 399) > 0) subject.set("compile", int64_t{0});
   if (op.name() == "conv.fwd" && draw.chance(8)) draw_int8(draw, subject);
   if (subject.has("epilogue")) draw_epilogue(draw, subject);
+  if (!subject.is_legacy() && draw.chance(subject.has("epilogue") ? 12 : 4))
+    draw_fp8(draw, subject.normalize(), scale);
   if (subject.has("epilogue") && scale == Scale::extreme && !subject.is_legacy() && draw.chance(90))
     subject.set("compile", int64_t{0});
   if (!draw.chance(8)) {

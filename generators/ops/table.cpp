@@ -30,6 +30,7 @@ const Generator& generator_of(const Op& op) {
       {"pointwise", {draw_elementwise, 1, 250, 3}},
       {"reduce", {draw_reduce, 1, 40, 3}},
       {"matmul", {draw_matmul, 1, 500, 7}},
+      {"matmul.grouped", {draw_grouped_matmul, 1, 500, 3}},
       {"layernorm.fwd", {draw_layer_norm, 1, 300, 3}},
       {"layernorm.bwd", {draw_layer_norm, 1, 300, 3}},
       {"rmsnorm.fwd", {draw_layer_norm, 1, 300, 3}},

@@ -36,6 +36,7 @@ struct Generator {
 const Generator& generator_of(const Op& op);
 
 DrawCase draw_tensor, draw_conv, draw_pool, draw_batch_norm, draw_softmax, draw_activation,
-    draw_lrn, draw_elementwise, draw_reduce, draw_matmul, draw_layer_norm, draw_attention;
+    draw_lrn, draw_elementwise, draw_reduce, draw_matmul, draw_grouped_matmul, draw_layer_norm,
+    draw_attention;
 
 }  // namespace dnnfuzz

@@ -73,12 +73,13 @@ Rounding rounding_of(const Case& subject, const Tensors& tensors, const Data& da
 
 ErrorModel::ErrorModel(const Arithmetic& arithmetic, const Data& data, const Numerics& numerics)
     : arithmetic_(arithmetic),
-      path_(narrowest(numerics.accumulator, arithmetic.storage)),
+      path_(narrowest(product_sum_precision(numerics.operand, numerics.accumulator),
+                      arithmetic.storage)),
       is_void_(has_no_contract(arithmetic, data, numerics)),
       has_finite_data_(data.is_finite),
       may_be_exact_(data.is_integral && numerics.transform == Transform::none),
       granularity_(scale_granularity(arithmetic.alpha, arithmetic.beta)),
-      accumulator_step_(numerics.accumulator.step()),
+      accumulator_step_(product_sum_precision(numerics.operand, numerics.accumulator).step()),
       sum_error_(summation_error(static_cast<double>(arithmetic.terms), accumulator_step_)),
       floor_(std::abs(arithmetic.alpha) * (transform_error(arithmetic, data, numerics) +
                                            underflow_error(arithmetic, data, numerics)) +
@@ -90,7 +91,7 @@ ErrorModel::ErrorModel(const Arithmetic& arithmetic, const Data& data, const Num
 
 double ErrorModel::formula_tolerance(double value, double error) const {
   const double size = std::abs(value);
-  if (arithmetic_.is_integer || std::isnan(size) || error == unbounded) return error;
+  if (arithmetic_.is_integer || std::isnan(size) || error >= any_number_error) return error;
   const Precision& storage = arithmetic_.storage;
   if (size + error > storage.largest) return error == 0 && size <= storage.largest ? 0 : unbounded;
   if (error == 0 && storage.holds(size)) return 0;

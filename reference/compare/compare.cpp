@@ -32,6 +32,7 @@ void add_crossing(const Tensor& tensor, int64_t boundary, std::set<int64_t>& sam
 
 bool ExpectedValue::accepts(double actual) const {
   if (tolerance == unknown_error || actual == value) return true;
+  if (tolerance == any_number_error) return !std::isnan(actual);
   if (std::isnan(value)) return std::isnan(actual);
   if (std::isinf(actual) && may_overflow) return std::signbit(actual) == std::signbit(value);
   return std::abs(actual - value) <= tolerance;

@@ -99,6 +99,10 @@ Bounded or_else(const Bounded& first, const Bounded& second) {
                 second);
 }
 
+Bounded between(const Bounded& first, const Bounded& second) {
+  return or_else(or_else(first.exactly((first.value + second.value) / 2), first), second);
+}
+
 Bounded by_side(const Bounded& number, double edge, const Bounded& low, const Bounded& high) {
   const bool is_high = number.value > edge;
   const Bounded& chosen = is_high ? high : low;

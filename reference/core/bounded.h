@@ -12,6 +12,9 @@ namespace dnnfuzz {
 /// The error of a number about which nothing can be demanded.
 inline constexpr double unknown_error = std::numeric_limits<double>::infinity();
 
+/// The error of a result that has no documented value, but must be written: all but NaN is right.
+inline constexpr double any_number_error = 1e300;
+
 /// The arithmetic of the engine that is being judged.
 struct Rounding {
   Precision accumulator;
@@ -20,6 +23,10 @@ struct Rounding {
   bool keeps_nan = false;  ///< a NaN that goes in must come out
 
   double logarithm_error = 0;
+
+  [[nodiscard]] Precision product_sums() const {
+    return product_sum_precision(operand, accumulator);
+  }
 
   static Rounding in_f64() {
     return {precision_of(ElementType::f64), precision_of(ElementType::f64), 0, true};
@@ -34,6 +41,8 @@ struct Bounded {
   /// Another number, free of error, in the same arithmetic.
   [[nodiscard]] Bounded exactly(double other) const { return {other, 0, rounding}; }
   [[nodiscard]] Bounded unknown() const { return {value, unknown_error, rounding}; }
+  /// Only for a result: arithmetic takes it for unknown.
+  [[nodiscard]] Bounded any_number() const { return {value, any_number_error, rounding}; }
   [[nodiscard]] Bounded widened(double more) const;
   /// With the error of this many roundings more: for a value that an engine may scale or shift
   /// before it uses it, so that an exact result in our order need not be exact in its own.
@@ -58,6 +67,9 @@ Bounded magnitude(const Bounded& number);
 /// The first, with the second allowed too, and all between them.
 Bounded or_else(const Bounded& first, const Bounded& second);
 
+/// Either, and all between them, where nothing speaks for one of the two.
+Bounded between(const Bounded& first, const Bounded& second);
+
 /// `low` up to and including the edge, `high` beyond it, and either where the error reaches it.
 Bounded by_side(const Bounded& number, double edge, const Bounded& low, const Bounded& high);
 
@@ -75,6 +87,8 @@ class Total {
   explicit Total(const Rounding& rounding) : rounding_(&rounding) {}
   void add(const Bounded& term);
   [[nodiscard]] Bounded result() const { return result_in(rounding_->accumulator); }
+  /// Of a matrix product's terms.
+  [[nodiscard]] Bounded product_sum() const { return result_in(rounding_->product_sums()); }
   [[nodiscard]] Bounded result_in(const Precision& format) const;
 
  private:

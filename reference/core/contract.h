@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "reference/core/case.h"
-#include "reference/core/verdict.h"
+#include "reference/core/environment.h"
 
 namespace dnnfuzz {
 
@@ -16,12 +16,23 @@ enum class Demand : uint8_t {
   limit,          ///< has a meaning, but lies outside what is promised: may be declined
   inexpressible,  ///< the API has no way to say it, so the case is skipped
   excluded,       ///< a limit past which NVIDIA says that results are not to be trusted
+  unsupported,    ///< NVIDIA's own frontend refuses it, so the case is skipped
 };
 
 enum class Allowed : uint8_t { bad_param, not_supported, either };
 
 /// Library versions are major * 10000 + minor * 100 + patch, whatever the library's own scheme.
 inline constexpr int64_t newest_version = largest_int32;
+
+/// A set of GPUs, by the major numbers of their compute capabilities.
+constexpr uint32_t on_gpus(std::initializer_list<uint32_t> majors) {
+  uint32_t gpus = 0;
+  for (const uint32_t major : majors) gpus |= 1U << major;
+  return gpus;
+}
+
+/// As major * 10 + minor, or 0 where no profile tells it.
+int64_t compute_capability(const Environment& environment);
 
 struct Rule {
   std::string_view id;
@@ -33,6 +44,15 @@ struct Rule {
   std::string_view source;
   int64_t from_version = 0;
   int64_t until_version = newest_version;  ///< included
+  uint32_t gpus = 0;  ///< if it holds only where the GPU is known to be one of these
+
+  [[nodiscard]] bool is_limit() const {
+    return demand == Demand::limit || demand == Demand::excluded;
+  }
+
+  [[nodiscard]] bool skips() const {
+    return demand == Demand::inexpressible || demand == Demand::unsupported;
+  }
 
   [[nodiscard]] bool applies(bool is_legacy, int64_t version) const {
     return api != (is_legacy ? Api::graph : Api::legacy) && version >= from_version &&
@@ -71,6 +91,8 @@ struct Expectation {
   [[nodiscard]] bool is_legal() const { return first(Demand::illegal) == nullptr; }
 };
 
-Expectation expectation_of(const Case& subject, int64_t version = newest_version);
+Expectation expectation_of(const Case& subject, int64_t version = newest_version,
+                           int64_t capability = 0);
+Expectation expectation_of(const Case& subject, const Environment& environment);
 
 }  // namespace dnnfuzz

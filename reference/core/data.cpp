@@ -50,8 +50,12 @@ struct Thinning {
 /// Chooses integers so small and so sparse that the sum of magnitudes is exact in the narrowest
 /// type on the path. Half the range is left for chance and for beta's term.
 Thinning thinning_of(const Case& subject, const Tensors& tensors) {
-  const Precision path =
+  Precision path =
       narrowest(storage_precision(tensors), precision_of(element_type(subject.compute())));
+  for (const Tensor& tensor : tensors) {
+    if (tensor.role == Role::output && is_fp8(tensor.type))
+      path = narrowest(path, precision_of(tensor.type));
+  }
   const double alpha = subject.alpha();
   const double scale =
       std::clamp(std::abs(alpha) / scale_granularity(alpha, subject.beta()), 1.0, 16.0);
@@ -148,7 +152,8 @@ std::vector<double> special_values(ElementType type, int64_t seed) {
   if (type == ElementType::i8) return {127, -128};
   const Precision precision = precision_of(type);
   const double infinity = std::numeric_limits<double>::infinity();
-  const double subnormal = precision.smallest_normal * precision.step();
+  const double last_bit = 2 / precision.exact_limit();
+  const double subnormal = precision.smallest_normal * last_bit;
   switch (static_cast<uint64_t>(seed) % 4) {
     case 0: return {std::nan(""), infinity, -infinity};
     case 1:
@@ -156,8 +161,7 @@ std::vector<double> special_values(ElementType type, int64_t seed) {
               -0.0};
     case 2: return {precision.largest, -precision.largest};
     default:
-      return {precision.exact_limit(), 1 + precision.step(),
-              -precision.exact_limit()};  // sums that tie
+      return {precision.exact_limit(), 1 + last_bit, -precision.exact_limit()};  // sums that tie
   }
 }
 
@@ -169,7 +173,8 @@ void add_special_values(const Case& subject, const Tensors& tensors, Data& data,
   std::vector<double>& values = data.contents[carrier].values;
   const size_t count = std::max<size_t>(1, values.size() / 2 / to_size(oracle.terms(subject)));
   for (size_t placed = 0; placed < count; ++placed) {
-    const double value = choices[noise.below(choices.size())];
+    // A conversion to FP8 saturates.
+    const double value = round_to(tensors[carrier].type, choices[noise.below(choices.size())]);
     values[noise.below(values.size())] = value;
   }
 }
@@ -187,7 +192,8 @@ void share_contents(const Tensors& tensors, Data& data) {
 void measure(const Tensors& tensors, Data& data) {
   int factors = 0;
   for (size_t place = 0; place < tensors.size(); ++place) {
-    if (tensors[place].role != Role::input) continue;
+    const Tensor& tensor = tensors[place];
+    if (tensor.role != Role::input || tensor.is_auxiliary || is_index(tensor.type)) continue;
     double largest = 0;
     for (const double value : data.contents[place].values) {
       data.is_finite = data.is_finite && std::isfinite(value);
@@ -213,6 +219,8 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
     std::vector<double>& values = data.contents.emplace_back(Contents{tensor.given}).values;
+    for (int64_t index = 0; tensor.table && index < tensor.elements(); ++index)
+      values.push_back(tensor.table(index));
     if (!values.empty() || !needs_values(subject, tensor)) continue;
     Noise noise(seed + 1 + place);
     values.resize(to_size(

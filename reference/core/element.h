@@ -9,18 +9,25 @@
 
 namespace dnnfuzz {
 
-/// `i32` is for sums of `i8`, indexes and lengths, and is no value of a case's `type`.
-enum class ElementType : uint8_t { f32, f16, bf16, f64, i8, i32 };
+/// The last three are no value of a case's `type`. `e8m0` is for the scales of blocks, and the wide
+/// integers are for sums of `i8`, indexes, lengths and offsets.
+enum class ElementType : uint8_t { f32, f16, bf16, f64, i8, e4m3, e5m2, e8m0, i32, i64 };
 
-constexpr bool is_integer(ElementType type) { return type >= ElementType::i8; }
+constexpr bool is_index(ElementType type) { return type >= ElementType::i32; }
+constexpr bool is_integer(ElementType type) { return type == ElementType::i8 || is_index(type); }
+constexpr bool is_fp8(ElementType type) {
+  return type == ElementType::e4m3 || type == ElementType::e5m2;
+}
 
 /// What rounding analysis needs to know about a number format.
 struct Precision {
   int digits;  ///< significand bits, the hidden one included
   double largest;
   double smallest_normal;
+  bool is_fp8 = false;
 
-  /// The relative error of one rounding in any direction: tensor cores truncate.
+  /// The relative error of one rounding. It may go in any direction, since tensor cores truncate.
+  /// But PTX converts to FP8 only by rounding to the nearest.
   [[nodiscard]] double step() const;
   /// Every integer up to this is representable.
   [[nodiscard]] double exact_limit() const;
@@ -33,6 +40,8 @@ inline constexpr Precision tf32_precision{11, 0x1.ffcp127, 0x1p-126};
 
 /// A format that is no better than either.
 Precision narrowest(const Precision& left, const Precision& right);
+/// What products of such operands are added up in.
+Precision product_sum_precision(const Precision& operand, const Precision& accumulator);
 
 const Words& element_type_names();
 ElementType element_type(std::string_view name);

@@ -34,4 +34,16 @@ void FormulaIo::accumulate(size_t tensor, int64_t index, const Bounded& number) 
       beta_ == 0 ? number : stored(number) + stored(parameter(beta_) * at(tensor, index)));
 }
 
+void add_groups(Formula& formula, size_t output, const Formula& more) {
+  const int64_t first = formula.groups;
+  formula.groups = saturating_add(first, more.groups);
+  formula.group_work = std::max(formula.group_work, more.group_work);
+  formula.group_of = [=, earlier = formula.group_of](size_t tensor, int64_t index) {
+    return tensor == output ? first + more.group_of(tensor, index) : earlier(tensor, index);
+  };
+  formula.evaluate = [=, earlier = formula.evaluate](const FormulaIo& io, int64_t group) {
+    group < first ? earlier(io, group) : more.evaluate(io, group - first);
+  };
+}
+
 }  // namespace dnnfuzz

@@ -36,13 +36,20 @@ class FormulaIo {
   [[nodiscard]] double value_at(size_t tensor, int64_t index) const { return read_(tensor, index); }
   /// An input as a matrix product takes it, perhaps as TF32.
   [[nodiscard]] Bounded operand(size_t tensor, int64_t index) const {
-    return at(tensor, index).through(rounding_.operand);
+    const Bounded number = at(tensor, index);
+    return is_fp8(tensors_[tensor].type) ? number : number.through(rounding_.operand);
   }
   /// An intermediate value that an engine may keep in the narrowest type of the case's tensors.
   [[nodiscard]] Bounded stored(const Bounded& number) const { return number.through(storage_); }
 
   void put(size_t tensor, int64_t index, const Bounded& number) const {
     sink_(tensor, index, number);
+  }
+  /// The same, but with what is put going to another place.
+  [[nodiscard]] FormulaIo diverted(Sink sink) const {
+    FormulaIo other = *this;
+    other.sink_ = std::move(sink);
+    return other;
   }
   /// Puts the number plus beta times the output.
   void accumulate(size_t tensor, int64_t index, const Bounded& number) const;
@@ -92,6 +99,9 @@ struct Formula {
     for (int64_t group = 0; group < groups; ++group) evaluate(io, group);
   }
 };
+
+/// Gives one more output groups of its own, after those that the formula has.
+void add_groups(Formula& formula, size_t output, const Formula& more);
 
 /// A formula in which each element of the output is a group.
 inline Formula by_element(const Tensor& output, double work, decltype(Formula::evaluate) evaluate) {

@@ -7,7 +7,7 @@ namespace dnnfuzz {
 namespace {
 
 /// By kind. These are keys in summary.json, so they never change.
-constexpr std::array<std::string_view, Reason::stray + 1> texts{
+constexpr std::array<std::string_view, Reason::unsupported + 1> texts{
     "",
     "the tensors are over the memory budget (--memory)",
     "the workspace is over the memory budget (--memory)",
@@ -19,7 +19,8 @@ constexpr std::array<std::string_view, Reason::stray + 1> texts{
     "the worker was killed from outside, perhaps for want of memory",
     "one call was slow, so the case was set aside",
     "the API cannot express the case",
-    "it failed once, and not again in a fresh worker"};
+    "it failed once, and not again in a fresh worker",
+    "cudnn-frontend refuses the case, so nothing is promised of it"};
 
 }  // namespace
 

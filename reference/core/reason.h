@@ -22,6 +22,7 @@ struct Reason {
     deferred,
     inexpressible,  ///< its words name the rule
     stray,          ///< its words are the signature
+    unsupported,    ///< its words name the rule
   };
 
   Reason(Kind kind = other, std::string words = "") : kind(kind), words(std::move(words)) {}
@@ -31,9 +32,9 @@ struct Reason {
   /// The inverse of `text`, for what a store holds.
   static Reason parse(const std::string& text);
   [[nodiscard]] std::string text() const;
-  /// For a summary, where the many rules that keep a case from being expressed are one reason.
+  /// For a summary, where the many rules that keep a case from being tried are one reason.
   [[nodiscard]] std::string brief() const {
-    return kind == inexpressible ? Reason(kind).text() : text();
+    return kind == inexpressible || kind == unsupported ? Reason(kind).text() : text();
   }
   [[nodiscard]] bool empty() const { return kind == other && words.empty(); }
   bool operator==(const Reason&) const = default;

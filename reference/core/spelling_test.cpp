@@ -29,7 +29,7 @@ TEST(Signature, IsReadBackIntoItsParts) {
 }
 
 TEST(Reason, EveryKindIsReadBackFromItsText) {
-  for (int kind = Reason::other; kind <= Reason::stray; ++kind) {
+  for (int kind = Reason::other; kind <= Reason::unsupported; ++kind) {
     for (const char* words : {"", "conv.dense-filter"}) {
       const Reason reason(static_cast<Reason::Kind>(kind), words);
       EXPECT_EQ(Reason::parse(reason.text()), reason) << reason.text();

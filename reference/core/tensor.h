@@ -22,13 +22,10 @@ enum class Domain : uint8_t {
 /// When an output's earlier contents take part in the result.
 enum class Prior : uint8_t { by_beta, never, always };
 
-/// Samples of unequal lengths, each stored in pages that may lie anywhere. Axis 0 counts the
-/// samples, and its stride is not used. A ragged tensor has one page for each sample.
-struct Pages {
-  size_t axis = 1;   ///< the one that is cut into pages
-  int64_t size = 1;  ///< of a page, along that axis
-  Extents lengths;   ///< of each sample; the elements past it are stored nowhere
-  Extents starts;    ///< the address of each page, in elements, sample by sample
+/// Dropout's mask, as an output. The library draws it, and the other outputs are judged by it.
+struct ReportedMask {
+  double drop_rate = 0;
+  bool is_whole = true;  ///< false where a kernel may pass over a part
 };
 
 struct Tensor {
@@ -46,7 +43,14 @@ struct Tensor {
   Prior prior = Prior::by_beta;
   double factor = 1;            ///< on every drawn value
   std::vector<double> given{};  ///< values that the case itself fixes; they repeat
-  std::optional<Pages> pages{};
+  /// In place of those, for a table that does not repeat. It may be too long to hold for every
+  /// case.
+  std::function<double(int64_t index)> table{};
+  /// A scale, a table or the like, which follows from the case and has no fields of its own.
+  bool is_auxiliary = false;
+  /// Nothing is demanded of the elements that the op's formula passes over.
+  bool has_gaps = false;
+  std::optional<ReportedMask> reported{};
   /// The earlier tensor whose buffer holds this one too. With equal offsets, the op works in place.
   std::string shares{};
 
@@ -66,8 +70,6 @@ struct Tensor {
   /// Stricter, and what cuDNN takes for not overlapping: each axis also steps over the gap that
   /// would follow the last element of the axis inside it.
   [[nodiscard]] bool is_slice_of_packed() const;
-  /// False for an element past its sample's length.
-  [[nodiscard]] bool stores(int64_t index) const;
   /// The address, in elements, of the element with this row-major index.
   [[nodiscard]] int64_t offset_of(int64_t index) const;
 };
@@ -77,7 +79,10 @@ using Tensors = std::vector<Tensor>;
 std::optional<size_t> find_tensor(const Tensors& tensors, std::string_view name);
 /// For a tensor that must be there.
 size_t place_of(const Tensors& tensors, std::string_view name);
-/// A format that is no better than that of any tensor, indices and lengths apart.
+/// Packed in row-major order.
+Tensor auxiliary(std::string name, ElementType type, Extents dims, Role role = Role::input);
+/// What an engine may keep an intermediate value in: a format that is no better than that of any
+/// operand. None goes below 16 bits unless the graph says so.
 Precision storage_precision(const Tensors& tensors);
 
 /// Axes from outermost to innermost, for "nchw" or "nhwc" at any rank, or attention's

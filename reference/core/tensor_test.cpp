@@ -41,26 +41,5 @@ TEST(Tensor, WindowsOfAnyWidthVisitEachElementOnce) {
   }
 }
 
-TEST(Tensor, PagesLieWhereTheirStartsSayAndEndAtTheSamplesLength) {
-  Tensor tensor{.name = "",
-                .dims = {2, 5, 2},
-                .strides = {0, 2, 1},
-                .pages = Pages{1, 2, {3, 1}, {8, 0, 0, 4, 0, 0}}};
-  std::map<int64_t, int64_t> offsets;
-  for_each_stretch(tensor, 0, tensor.span(), [&](const Stretch& stretch) {
-    for (int64_t at = 0; at < stretch.count; ++at)
-      offsets[stretch.index + at * stretch.index_step] = stretch.offset + at * stretch.offset_step;
-  });
-  EXPECT_EQ(offsets, (std::map<int64_t, int64_t>{
-                         {0, 8}, {1, 9}, {2, 10}, {3, 11}, {4, 0}, {5, 1}, {10, 4}, {11, 5}}));
-  for (int64_t index = 0; index < tensor.elements(); ++index)
-    EXPECT_EQ(tensor.stores(index), offsets.contains(index));
-  for (const auto& [index, offset] : offsets) EXPECT_EQ(tensor.offset_of(index), offset);
-  EXPECT_EQ(tensor.span(), 12);
-  EXPECT_TRUE(tensor.is_nested());
-  tensor.pages->starts[3] = 8;
-  EXPECT_FALSE(tensor.is_nested());
-}
-
 }  // namespace
 }  // namespace dnnfuzz

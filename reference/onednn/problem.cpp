@@ -205,10 +205,19 @@ class OnednnProblem : public Problem {
 std::unique_ptr<Problem> open_problem(const Case& subject, Calls& calls, Outcome& outcome,
                                       Wanted wanted) {
   if (!serves(subject.op())) throw Skipped{"oneDNN has no " + subject.op().name() + " op"};
-  if (subject.word("type") == "f64" || subject.word("type") == "i8")
-    throw Skipped{"oneDNN has no f64 on a CPU, and its i8 sums may saturate"};
+  if (const std::string why = why_not_these_types(subject); !why.empty()) throw Skipped{why};
   if (has_pipeline(subject.op())) return open_pipeline(subject, calls, outcome, wanted);
   return std::make_unique<OnednnProblem>(subject, calls, outcome, wanted);
+}
+
+std::string why_not_these_types(const Case& subject) {
+  const ElementType type = element_type(subject.word("type"));
+  if (type == ElementType::f64 || type == ElementType::i8)
+    return "oneDNN has no f64 on a CPU, and its i8 sums may saturate";
+  const bool is_mixed = std::ranges::any_of(subject.op().tensors(subject), [&](const Tensor& each) {
+    return each.is_auxiliary || subject.uses(each.name + ".type");
+  });
+  return is_fp8(type) || is_mixed ? "the oneDNN reference has no FP8, scales or mixed types" : "";
 }
 
 bool serves(const Op& op) { return has_pipeline(op) || op.name().starts_with("conv."); }

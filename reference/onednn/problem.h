@@ -8,6 +8,8 @@ namespace dnnfuzz::onednn {
 enum class Wanted : uint8_t { every_implementation, best_implementation };
 
 bool serves(const Op& op);
+/// Empty when oneDNN can compute in the case's types.
+std::string why_not_these_types(const Case& subject);
 
 /// False for an implementation that the case leaves out, or that would be too slow.
 bool is_worth_building(const Case& subject, const std::string& name, Outcome& outcome);

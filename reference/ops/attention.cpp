@@ -1,7 +1,9 @@
 #include "reference/ops/attention.h"
 
 #include "reference/core/data.h"
+#include "reference/ops/attention_storage.h"
 #include "reference/ops/families.h"
+#include "reference/ops/scales.h"
 
 namespace dnnfuzz {
 namespace {
@@ -9,17 +11,9 @@ namespace {
 /// Past where f32's exponential underflows, at -88.7.
 constexpr double negative_logit = -120;
 
-DimsOf sequences(const char* heads, const char* length, const char* depth) {
-  return [=](const Case& subject) -> Extents {
-    const auto size = [&](const char* field) {
-      return field == nullptr ? 1 : subject.integer(field);
-    };
-    return {subject.integer("n"), size(heads), size(length), size(depth)};
-  };
-}
-
 bool is_padded(const Case& subject) {
-  return subject.is_set("query_lengths") || subject.is_set("key_lengths");
+  return subject.is_set("query_lengths") || subject.is_set("key_lengths") ||
+         subject.flag("ragged") || subject.uses("page");
 }
 
 Field copy_of(const char* name, const char* original) {
@@ -46,7 +40,8 @@ Field saved_field() {
 /// `bias_shape` has a letter for each axis that the bias has, and a 1 for each that it is shared
 /// on.
 Extents bias_dims_of(const Case& subject) {
-  Extents dims = sequences("heads", "queries", "keys")(subject);
+  Extents dims{subject.integer("n"), subject.integer("heads"), subject.integer("queries"),
+               subject.integer("keys")};
   const std::string shape = subject.word("bias_shape");
   for (size_t axis = 0; axis < dims.size(); ++axis)
     dims[axis] = shape[axis] == '1' ? 1 : dims[axis];
@@ -75,10 +70,26 @@ void invent_forward_pass(const Case& subject, const Attention& attention, Tensor
     stats.given.push_back(usual + static_cast<double>(row * 25 % period) / 16);
 }
 
-/// Beside scores that are far below it, a sink would take all the weight, and leave nothing to
-/// check.
-void lower_sink(Tensor& sink) {
-  sink.given = {negative_logit, negative_logit + 1.5, negative_logit - 2};
+/// Every product of a positive query and a negative key is then large and negative.
+void lower_logits(const Case& subject, const Attention& attention, Tensors& tensors) {
+  // Beside such scores a sink would take all the weight, and leave nothing to check.
+  if (attention.has_sink)
+    tensors[place_of(tensors, "sink")].given = {negative_logit, negative_logit + 1.5,
+                                                negative_logit - 2};
+  // Drawn values are about 0.75 for real data, and 1 or 2 for exact data and for block scales.
+  const double typical_product =
+      (subject.word("data") == "exact" || subject.word("data") == "special" ? 2 : 0.56) *
+      (attention.has_blocks ? 2.25 : 1);
+  const double factor =
+      negative_logit / (typical_product * attention.scale * static_cast<double>(attention.depth));
+  tensors[attention_q].domain = tensors[attention_k].domain = Domain::positive;
+  // FP8 sums have few bits, and are exact only for whole numbers.
+  tensors[attention_k].factor = attention.has_blocks ? std::floor(factor) : factor;
+  if (const auto descale = find_tensor(tensors, "descale_k")) {
+    const double of_queries = tensors[place_of(tensors, "descale_q")].given.front();
+    tensors[*descale].given = {round_to(ElementType::f32, -factor / of_queries)};
+    tensors[attention_k].factor = -1;
+  }
 }
 
 void adjust(const Case& subject, Tensors& tensors) {
@@ -91,18 +102,14 @@ void adjust(const Case& subject, Tensors& tensors) {
     if (tensor.name.ends_with("bias") && subject.word("bias_shape").front() == '1')
       tensor.batch_axis.reset();
   }
-  if (find_tensor(tensors, "do") && attention.keys > 0 &&
+  add_sequence_tables(subject, tensors);
+  if (attention.dropout != 0) add_dropout(subject, tensors);
+  if (attention.is_fp8) add_attention_scales(subject, tensors);
+  if (is_gradient(subject) && attention.keys > 0 &&
       attention_backward_work(attention) > formula_work_limit)
     invent_forward_pass(subject, attention, tensors);
-  if (!subject.is_set("logits") || attention.scale == 0 || attention.depth < 1) return;
-  if (attention.has_sink) lower_sink(tensors[place_of(tensors, "sink")]);
-  // Every product of a positive query and a negative key is then large and negative. Drawn values
-  // are about 0.75 for real data, and 1 or 2 for exact data.
-  const double typical_product =
-      subject.word("data") == "exact" || subject.word("data") == "special" ? 2 : 0.56;
-  tensors[attention_q].domain = tensors[attention_k].domain = Domain::positive;
-  tensors[attention_k].factor =
-      negative_logit / (typical_product * attention.scale * static_cast<double>(attention.depth));
+  if (subject.is_set("logits") && attention.scale != 0 && attention.depth > 0)
+    lower_logits(subject, attention, tensors);
 }
 
 std::vector<Case> joint_shrinks(const Case& subject) {
@@ -128,8 +135,83 @@ std::vector<Case> joint_shrinks(const Case& subject) {
                           .set("queries", divide_up(attention.queries, 2))
                           .set("keys", divide_up(attention.keys, 2)));
   for (const char* depth : {"depth", "value_depth"})
-    shrinks.push_back(Case(subject).set(depth, int64_t{8}));
+    shrinks.push_back(Case(subject).set(depth, int64_t{attention.is_fp8 ? 16 : 8}));
   return shrinks;
+}
+
+Fields shared_fields() {
+  return leading_fields(false, {"graph"}, {"bhsd", "bshd"}) +
+         Fields{integer_field("n", 1),
+                integer_field("heads", 1),
+                copy_of("kv_heads", "heads"),
+                integer_field("queries", 1),
+                integer_field("keys", 1),
+                integer_field("depth", 8),
+                copy_of("value_depth", "depth"),
+                derived_field("scale", FieldKind::real, usual_scale),
+                flag_field("causal"),
+                ranged_field("window", 0, 0, largest_int32),
+                word_field("diagonal", {"top_left", "bottom_right"}),
+                flag_field("bias"),
+                word_field("bias_shape", {"bhss", "1hss", "b1ss", "11ss", "b11s", "111s"}),
+                flag_field("sink"),
+                lengths_field("query_lengths", "queries"),
+                lengths_field("key_lengths", "keys"),
+                word_field("logits", {"usual", "negative"}),
+                flag_field("ragged"),
+                word_field("padded", {"none", "queries", "keys", "stats"}),
+                ranged_field("gap", 0, 0, largest_int32),
+                word_field("offsets", {"i64", "i32"}),
+                real_field("dropout", 0),
+                word_field("dropout_mask", {"reported", "given", "hidden"}),
+                block_field()};
+}
+
+Field form_field(const char* name) { return word_field(name, {"composite", "unified"}); }
+
+/// The forward pass whose dropout mask a gradient must repeat.
+Field forward_field() {
+  Field field = form_field("forward");
+  field.derive = [](const Case& subject) { return subject.value("form"); };
+  return field;
+}
+
+/// Ragged tensors keep the heads of a token together.
+Operand sequences(const char* name, Role role, Domain domain = Domain::any) {
+  Operand operand{name, role,
+                  [name](const Case& subject) { return Sequences(subject, name).stored_dims(); },
+                  domain};
+  operand.layout = [name](const Case& subject) {
+    return storage_of(subject, name) == Storage::ragged ? Value("bshd") : subject.value("layout");
+  };
+  return operand.batched().retypable();
+}
+
+Operand by_row(const char* name, Role role, Domain domain = Domain::any) {
+  Operand operand = sequences(name, role, domain).statistic().row_major();
+  operand.layout = [name](const Case& subject) {
+    return Value(storage_of(subject, name) == Storage::ragged ? "bshd" : "bhsd");
+  };
+  return operand;
+}
+
+/// The results of MXFP8 have 16 bits, and the others the type that this field gives.
+std::function<ElementType(const Case&)> result_like(const char* field) {
+  return [field](const Case& subject) {
+    return subject.is_set("block") ? ElementType::bf16 : element_type(subject.word(field));
+  };
+}
+
+Operand counts(const char* name) {
+  const DimsOf dims = [](const Case& subject) { return Extents{subject.integer("n"), 1, 1, 1}; };
+  return input(name, dims).typed(ElementType::i32).batched().when(is_padded);
+}
+
+/// Thin enough that exact data does not put all of a row's weight on one key.
+int64_t terms_of(const Case& subject) {
+  const ElementType type =
+      has_fp8_type(subject) ? ElementType::bf16 : element_type(subject.word("type"));
+  return static_cast<int64_t>(precision_of(type).exact_limit() / 16);
 }
 
 }  // namespace
@@ -150,6 +232,11 @@ Attention::Attention(const Case& subject)
       has_bias(subject.flag("bias")),
       has_bias_gradient(dnnfuzz::has_bias_gradient(subject)),
       has_sink(subject.flag("sink")),
+      dropout(subject.real("dropout")),
+      is_ragged(subject.flag("ragged")),
+      is_paged(subject.uses("page")),
+      is_fp8(has_fp8_type(subject)),
+      has_blocks(is_fp8 && subject.is_set("block")),
       bias_dims(bias_dims_of(subject)),
       query_lengths(subject.extents("query_lengths")),
       key_lengths(subject.extents("key_lengths")) {}
@@ -164,74 +251,46 @@ KeyRange Attention::seen_by(int64_t row) const {
 }
 
 Family attention_ops() {
-  const auto batched = [](std::vector<Operand> operands) {
-    for (Operand& operand : operands) {
-      if (!operand.name.ends_with("sink")) operand = operand.batched();
-    }
-    return operands;
+  using enum Role;
+  const Operand q = sequences("q", input);
+  const Operand k = sequences("k", input);
+  const Operand v = sequences("v", input);
+  const Operand bias =
+      Operand{"bias", input, bias_dims_of}.row_major().batched().retypable().when("bias");
+  const Operand sink = Operand{"sink", input, sink_dims}.statistic().row_major().when("sink");
+  const auto gradient = [](const char* name) {
+    return sequences(name, output).typed(result_like("do.type"));
   };
-  const Fields fields =
-      leading_fields(false, {"graph"}, {"bhsd", "bshd"}) +
-      Fields{integer_field("n", 1),
-             integer_field("heads", 1),
-             copy_of("kv_heads", "heads"),
-             integer_field("queries", 1),
-             integer_field("keys", 1),
-             integer_field("depth", 8),
-             copy_of("value_depth", "depth"),
-             derived_field("scale", FieldKind::real, usual_scale),
-             flag_field("causal"),
-             ranged_field("window", 0, 0, largest_int32),
-             word_field("diagonal", {"top_left", "bottom_right"}),
-             flag_field("bias"),
-             word_field("bias_shape", {"bhss", "1hss", "b1ss", "11ss", "b11s", "111s"}),
-             flag_field("sink"),
-             lengths_field("query_lengths", "queries"),
-             lengths_field("key_lengths", "keys"),
-             word_field("logits", {"usual", "negative"})};
-  const DimsOf q = sequences("heads", "queries", "depth");
-  const DimsOf k = sequences("kv_heads", "keys", "depth");
-  const DimsOf v = sequences("kv_heads", "keys", "value_depth");
-  const DimsOf o = sequences("heads", "queries", "value_depth");
-  const DimsOf rows = sequences("heads", "queries", nullptr);
-  const Operand query_count = input("query_count", sequences(nullptr, nullptr, nullptr))
-                                  .typed(ElementType::i32)
-                                  .when(is_padded);
-  const Operand key_count =
-      input("key_count", query_count.dims).typed(ElementType::i32).when(is_padded);
-  const Operand bias = input("bias", bias_dims_of).row_major().when("bias");
-  const Operand sink = input("sink", sink_dims).statistic().row_major().when("sink");
-  const auto by_row = [&](const char* name, const char* flag) {
-    return output(name, rows).statistic().row_major().when(flag);
-  };
-  // Thin enough that exact data does not put all of a row's weight on one key.
-  const auto terms = [](const Case& subject) {
-    return static_cast<int64_t>(precision_of(element_type(subject.word("type"))).exact_limit() /
-                                16);
-  };
+  const std::vector rules{&attention_rules(), &attention_storage_rules(),
+                          &unified_attention_rules(), &attention_type_rules(), &block_rules()};
   return {
-      define({"attention.fwd",
-              fields + Fields{flag_field("scores"), saved_field(),
-                              word_field("form", {"composite", "unified"})},
-              batched({input("q", q), input("k", k), input("v", v), output("o", o),
-                       by_row("stats", "saved"), query_count, key_count, bias, sink,
-                       by_row("max", "scores"), by_row("sum_exp", "scores")}),
-              {&attention_rules()},
-              attention_forward,
-              terms,
-              adjust,
-              joint_shrinks}),
+      define(
+          {"attention.fwd",
+           shared_fields() + Fields{ranged_field("page", 0, 0, largest_int32),
+                                    ranged_field("shared_pages", 0, 0, largest_int32),
+                                    flag_field("scores"), saved_field(), form_field("form")},
+           {q, k, v, sequences("o", output).typed(result_like("type")),
+            by_row("stats", output).when("saved"), counts("query_count"), counts("key_count"), bias,
+            sink, by_row("max", output).when("scores"), by_row("sum_exp", output).when("scores")},
+           rules,
+           attention_forward,
+           terms_of,
+           adjust,
+           joint_shrinks}),
       define(
           {"attention.bwd",
-           fields + Fields{flag_field("bias_grad"), flag_field("deterministic")},
-           batched({input("q", q), input("k", k), input("v", v), input("o", o, Domain::derived),
-                    input("stats", rows, Domain::derived).statistic().row_major(), input("do", o),
-                    output("dq", q), output("dk", k), output("dv", v), query_count, key_count, bias,
-                    sink, output("dbias", bias_dims_of).row_major().when(has_bias_gradient),
-                    output("dsink", sink_dims).statistic().row_major().when("sink")}),
-           {&attention_rules()},
+           shared_fields() + Fields{flag_field("totals"), flag_field("bias_grad"),
+                                    flag_field("deterministic"), form_field("form"),
+                                    forward_field()},
+           {q, k, v, sequences("o", input, Domain::derived).typed(result_like("type")),
+            by_row("stats", input, Domain::derived), sequences("do", input), gradient("dq"),
+            gradient("dk"), gradient("dv"), counts("query_count"), counts("key_count"), bias, sink,
+            Operand{"dbias", output, bias_dims_of}.row_major().batched().retypable().when(
+                has_bias_gradient),
+            Operand{"dsink", output, sink_dims}.statistic().row_major().when("sink")},
+           rules,
            attention_backward,
-           terms,
+           terms_of,
            adjust,
            joint_shrinks}),
   };

@@ -32,6 +32,11 @@ struct Attention {
   bool has_bias;
   bool has_bias_gradient;
   bool has_sink;
+  double dropout;
+  bool is_ragged;  ///< some tensor is
+  bool is_paged;
+  bool is_fp8;
+  bool has_blocks;  ///< MXFP8
 
   Extents bias_dims;
   Extents query_lengths;  ///< they repeat along the batch
@@ -61,7 +66,23 @@ struct Attention {
 /// Places in the tensors of both directions.
 enum AttentionTensor : uint8_t { attention_q, attention_k, attention_v, attention_o };
 
+/// Those of the plain op and its masks; of ragged and paged tensors; of the unified operations; of
+/// FP8.
 const Checks& attention_rules();
+const Checks& attention_storage_rules();
+const Checks& unified_attention_rules();
+const Checks& attention_type_rules();
+
+inline bool is_gradient(const Case& subject) { return subject.op().name().ends_with(".bwd"); }
+
+/// What FP8 attention multiplies its weights by before it rounds them, and their gradients.
+inline constexpr double weight_scale = 64;
+inline constexpr double score_gradient_scale = 16;
+
+/// Adds the factors and maxima of FP8, or the block scales and further inputs of MXFP8.
+void add_attention_scales(const Case& subject, Tensors& tensors);
+/// Adds the mask, and the seed and offset that the library draws it from.
+void add_dropout(const Case& subject, Tensors& tensors);
 
 Formula attention_forward(const Case& subject, const Tensors& tensors);
 double attention_backward_work(const Attention& attention);

@@ -1,153 +1,199 @@
-// The gradients of attention: of whole heads from their own forward pass, or, where that would take
-// the host minutes, of single rows from a given one.
+// The gradients of attention. The graph defines them for any `o` and `stats`, so they are judged
+// from those inputs as they are stored. Whole heads are computed together, after the forward pass
+// that gives them. Where that would take the host minutes, single rows are, from made-up inputs.
 #include "reference/ops/attention_query.h"
 
 namespace dnnfuzz {
 namespace attention {
 namespace {
 
-/// The rest of the tensors that every backward pass has.
-enum : uint8_t { given_stats = attention_o + 1, d_o, d_q, d_k, d_v };
+/// MXFP8 has a second copy of some inputs, for the products that sum over a sequence.
+Rows twin_or_own(const Case& subject, const Tensors& tensors, const std::string& name,
+                 const char* suffix) {
+  return {subject, tensors, find_tensor(tensors, name + suffix) ? name + suffix : name};
+}
+
+struct Backward : Layer {
+  Backward(const Case& subject, const Tensors& tensors)
+      : Layer(subject, tensors),
+        given_stats(subject, tensors, "stats"),
+        d_o(subject, tensors, "do"),
+        d_q(subject, tensors, "dq"),
+        d_k(subject, tensors, "dk"),
+        d_v(subject, tensors, "dv"),
+        q_t(twin_or_own(subject, tensors, "q", "_t")),
+        k_t(twin_or_own(subject, tensors, "k", "_t")),
+        do_t(twin_or_own(subject, tensors, "do", "_t")),
+        do_16(twin_or_own(subject, tensors, "do", "_16")),
+        amax_dp(find_tensor(tensors, "amax_dp")) {
+    if (!weights.fp8) return;
+    pulls = {narrowest(*weights.fp8, precision_of(tensors[d_o.scaled.place()].type)),
+             score_gradient_scale};
+    if (has_blocks) weights.fp8 = pulls.fp8;
+  }
+
+  [[nodiscard]] int64_t key_row(int64_t row, int64_t key) const {
+    return kv_head_of(row) * keys + key;
+  }
+
+  Rows given_stats;
+  Rows d_o;
+  Rows d_q;
+  Rows d_k;
+  Rows d_v;
+  Rows q_t;
+  Rows k_t;
+  Rows do_t;
+  Rows do_16;
+  std::optional<size_t> amax_dp;
+  Narrowing pulls{};
+};
 
 /// What the gradients need of one query.
 struct Row {
+  Row(const Backward& layer, const FormulaIo& io, int64_t row)
+      : index(row),
+        seen(layer.seen_by(row)),
+        q(layer.q.read(io, row)),
+        incoming(layer.d_o.read(io, row)),
+        q_t(layer.has_blocks ? layer.q_t.read(io, row) : q),
+        incoming_t(layer.has_blocks ? layer.do_t.read(io, row) : incoming),
+        log_sum(layer.given_stats.at(io, row).rough()) {
+    const Bounded product = dot(layer.do_16.read(io, row), layer.o.read(io, row));
+    average = layer.do_16.scaled.descaled(io, layer.o.scaled.descaled(io, product)).rough();
+  }
+
   int64_t index;
   KeyRange seen;
   Numbers q;
   Numbers incoming;
-  Bounded average;  ///< of the gradients of its weights
+  Numbers q_t;
+  Numbers incoming_t;
   Bounded log_sum;
+  Bounded average;  ///< of the gradients of its weights
 };
-
-Row row_from(const Layer& layer, const FormulaIo& io, int64_t index, Query query) {
-  Numbers incoming = read_row(io, d_o, index, layer.value_depth);
-  for (Bounded& each : query.output) each = io.stored(each);
-  const Bounded average = dot(incoming, query.output);
-  return {index, query.seen, std::move(query.q), std::move(incoming), average, query.log_sum};
-}
-
-Row computed_row(const Layer& layer, const FormulaIo& io, int64_t index) {
-  return row_from(layer, io, index,
-                  Query(layer, io, KeyValues(layer, io, layer.kv_head_of(index)), index));
-}
-
-/// The graph defines the gradients for any `o` and `stats`, so a row then needs no other row.
-Row given_row(const Layer& layer, const FormulaIo& io, int64_t index) {
-  Numbers incoming = read_row(io, d_o, index, layer.value_depth);
-  const Bounded average = dot(incoming, read_row(io, attention_o, index, layer.value_depth));
-  return {index,
-          layer.seen_by(index),
-          read_row(io, attention_q, index, layer.depth),
-          std::move(incoming),
-          average,
-          io.at(given_stats, index).rough()};
-}
-
-using RowReader = Row (*)(const Layer&, const FormulaIo&, int64_t);
 
 /// One query's weight for one key, and the gradient of their product.
 struct Pair {
-  Pair(const Layer& layer, const FormulaIo& io, const Row& row, const Bounded& score,
-       const Numbers& v)
-      : weight(exponential(score - row.log_sum)),
-        of_score(as_operand(io, weight * (dot(row.incoming, v) - row.average))),
-        of_product(as_operand(io, of_score * io.parameter(layer.scale))) {}
+  Pair(const Backward& layer, const FormulaIo& io, const Row& row, int64_t key, const Numbers& k,
+       const Numbers& v) {
+    const Bounded weight =
+        exponential(layer.score(io, row.index, key, dot(row.q, k)) - row.log_sum);
+    const Bounded of_weight =
+        layer.d_o.scaled.descaled(io, layer.v.scaled.descaled(io, dot(row.incoming, v)));
+    kept = layer.weights.apply(io, layer.kept(io, row.index, key, weight));
+    of_score = weight * (layer.kept(io, row.index, key, of_weight) - row.average);
+    // In 16 bits, the scale may come before the rounding or after it.
+    if (!layer.is_fp8) of_score = layer.pulls.apply(io, of_score);
+    const Bounded scaled = of_score * io.parameter(layer.scale);
+    of_product = layer.pulls.apply(io, scaled);
+    // The graph takes the maximum after the scale, and NVIDIA's tests take it before.
+    if (layer.amax_dp) io.put(*layer.amax_dp, 0, between(magnitude(scaled), magnitude(of_score)));
+  }
 
-  Pair(const Layer& layer, const FormulaIo& io, const Row& row, int64_t key, const Numbers& k,
-       const Numbers& v)
-      : Pair(layer, io, row, layer.score(io, row.index, key, dot(row.q, k)), v) {}
+  Pair(const Backward& layer, const FormulaIo& io, const Row& row, int64_t key)
+      : Pair(layer, io, row, key, layer.k.read(io, layer.key_row(row.index, key)),
+             layer.v.read(io, layer.key_row(row.index, key))) {}
 
-  Bounded weight;
+  Bounded kept;  ///< the weight, after dropout
   Bounded of_score;
-  Bounded of_product;  ///< the scale may come before its rounding or after it
+  Bounded of_product;
 };
 
-Numbers read_key(const Layer& layer, const FormulaIo& io, size_t tensor, int64_t row, int64_t key) {
-  return read_row(io, tensor, layer.kv_head_of(row) * layer.keys + key,
-                  tensor == attention_k ? layer.depth : layer.value_depth);
-}
+/// The gradients of one key and its value.
+class KeyGradients {
+ public:
+  KeyGradients(const Backward& layer, const FormulaIo& io)
+      : key_(io, layer.depth),
+        value_(io, layer.value_depth),
+        totals_{std::vector(to_size(layer.depth), io.total()),
+                std::vector(to_size(layer.value_depth), io.total())} {}
 
-/// Each query head's share of a key's or value's gradient is stored before the shares are added.
-void add_shares(const FormulaIo& io, const std::vector<RowTotal>& shares,
-                std::vector<RowTotal>& totals) {
-  for (size_t key = 0; key < shares.size(); ++key) {
-    Numbers share = shares[key].result();
-    for (Bounded& each : share) each = io.stored(each);
-    totals[key].add(io.exactly(1), share);
+  void add(const Pair& pair, const Row& row) {
+    key_.add(pair.of_product, row.q_t);
+    value_.add(pair.kept, row.incoming_t);
   }
-}
 
-/// The gradients that flow through one query head.
-void add_head(const Layer& layer, const FormulaIo& io, const KeyValues& memory, int64_t head,
-              std::vector<RowTotal>& keys, std::vector<RowTotal>& values) {
-  for (int64_t index = head * layer.queries; index < (head + 1) * layer.queries; ++index) {
-    const Query query(layer, io, memory, index);
-    query.put(layer, io, index);
-    const Row row = row_from(layer, io, index, query);
-    RowTotal gradient(io, layer.depth);
-    for (size_t place = 0; place < query.scores.size(); ++place) {
-      const size_t key = to_size(row.seen.begin) + place;
-      const Pair pair(layer, io, row, query.scores[place], memory.values[key]);
-      values[key].add(as_operand(io, pair.weight), row.incoming);
-      keys[key].add(pair.of_product, row.q);
-      gradient.add(pair.of_product, memory.keys[key]);
+  /// Each query head's share is stored before the shares are added.
+  void end_head(const Backward& layer, const FormulaIo& io) {
+    const std::array shares{key_.result(io, layer.q_t), value_.result(io, layer.do_t)};
+    for (size_t side = 0; side < shares.size(); ++side) {
+      for (size_t at = 0; at < shares[side].size(); ++at)
+        totals_[side][at].add(io.stored(shares[side][at]));
     }
-    put_row(io, d_q, index, gradient.result(), !row.seen.is_empty());
+    key_ = {io, layer.depth};
+    value_ = {io, layer.value_depth};
   }
+
+  void put(const Backward& layer, const FormulaIo& io, int64_t key_row) const {
+    const bool is_defined =
+        key_row % layer.keys < layer.keys_in(key_row / layer.keys / layer.kv_heads);
+    for (size_t side = 0; side < totals_.size(); ++side) {
+      Numbers sums;
+      for (const Total& total : totals_[side]) sums.push_back(total.result());
+      (side == 0 ? layer.d_k : layer.d_v).put(io, key_row, sums, is_defined);
+    }
+  }
+
+ private:
+  RowTotal key_;
+  RowTotal value_;
+  std::array<std::vector<Total>, 2> totals_;
+};
+
+void put_query_gradient(const Backward& layer, const FormulaIo& io, int64_t index,
+                        const RowTotal& gradient) {
+  layer.d_q.put(io, index, gradient.result(io, layer.k_t), !layer.is_padding(index));
 }
 
-void put_kv_head(const Layer& layer, const FormulaIo& io, int64_t kv_head) {
+void put_kv_head(const Backward& layer, const FormulaIo& io, int64_t kv_head) {
   const KeyValues memory(layer, io, kv_head);
-  const std::vector<RowTotal> no_keys(to_size(layer.keys), RowTotal(io, layer.depth));
-  const std::vector<RowTotal> no_values(to_size(layer.keys), RowTotal(io, layer.value_depth));
-  std::vector<RowTotal> keys = no_keys;
-  std::vector<RowTotal> values = no_values;
-  for (int64_t head = kv_head * layer.sharers(); head < (kv_head + 1) * layer.sharers(); ++head) {
-    std::vector<RowTotal> key_shares = no_keys;
-    std::vector<RowTotal> value_shares = no_values;
-    add_head(layer, io, memory, head, key_shares, value_shares);
-    add_shares(io, key_shares, keys);
-    add_shares(io, value_shares, values);
+  std::vector<Numbers> keys_t;
+  for (int64_t key = 0; key < std::ssize(memory.keys); ++key)
+    keys_t.push_back(layer.k_t.read(io, kv_head * layer.keys + key));
+  std::vector gradients(to_size(layer.keys), KeyGradients(layer, io));
+  const int64_t rows = layer.sharers() * layer.queries;
+  for (int64_t index = kv_head * rows; index < (kv_head + 1) * rows; ++index) {
+    put_forward(layer, io, memory, index);
+    const Row row(layer, io, index);
+    RowTotal gradient(io, layer.depth);
+    for (int64_t key = row.seen.begin; key < row.seen.end; ++key) {
+      const Pair pair(layer, io, row, key, memory.keys[to_size(key)], memory.values[to_size(key)]);
+      gradients[to_size(key)].add(pair, row);
+      gradient.add(pair.of_product, keys_t[to_size(key)]);
+    }
+    put_query_gradient(layer, io, index, gradient);
+    if ((index + 1) % layer.queries != 0) continue;
+    for (KeyGradients& each : gradients) each.end_head(layer, io);
   }
-  for (int64_t key = 0; key < layer.keys; ++key) {
-    const bool is_defined = key < std::ssize(memory.keys);
-    put_row(io, d_k, kv_head * layer.keys + key, keys[to_size(key)].result(), is_defined);
-    put_row(io, d_v, kv_head * layer.keys + key, values[to_size(key)].result(), is_defined);
-  }
+  for (int64_t key = 0; key < layer.keys; ++key)
+    gradients[to_size(key)].put(layer, io, kv_head * layer.keys + key);
 }
 
-void put_query(const Layer& layer, const FormulaIo& io, int64_t index) {
-  const Row row = given_row(layer, io, index);
+void put_query(const Backward& layer, const FormulaIo& io, int64_t index) {
+  const Row row(layer, io, index);
   RowTotal gradient(io, layer.depth);
-  for (int64_t key = row.seen.begin; key < row.seen.end; ++key) {
-    const Numbers k = read_key(layer, io, attention_k, index, key);
-    const Pair pair(layer, io, row, key, k, read_key(layer, io, attention_v, index, key));
-    gradient.add(pair.of_product, k);
-  }
-  put_row(io, d_q, index, gradient.result(), !row.seen.is_empty());
+  for (int64_t key = row.seen.begin; key < row.seen.end; ++key)
+    gradient.add(Pair(layer, io, row, key).of_product,
+                 layer.k_t.read(io, layer.key_row(index, key)));
+  put_query_gradient(layer, io, index, gradient);
 }
 
-void put_key(const Layer& layer, const FormulaIo& io, int64_t key_row) {
-  const Numbers k = read_row(io, attention_k, key_row, layer.depth);
-  const Numbers v = read_row(io, attention_v, key_row, layer.value_depth);
+void put_key(const Backward& layer, const FormulaIo& io, int64_t key_row) {
+  const Numbers k = layer.k.read(io, key_row);
+  const Numbers v = layer.v.read(io, key_row);
   const int64_t kv_head = key_row / layer.keys;
   const int64_t key = key_row % layer.keys;
-  const std::vector<RowTotal> nothing{{io, layer.depth}, {io, layer.value_depth}};
-  std::vector<RowTotal> totals = nothing;
+  KeyGradients gradients(layer, io);
   for (int64_t head = kv_head * layer.sharers(); head < (kv_head + 1) * layer.sharers(); ++head) {
-    std::vector<RowTotal> shares = nothing;
     for (int64_t index = head * layer.queries; index < (head + 1) * layer.queries; ++index) {
       if (!layer.seen_by(index).contains(key)) continue;
-      const Row row = given_row(layer, io, index);
-      const Pair pair(layer, io, row, key, k, v);
-      shares[0].add(pair.of_product, row.q);
-      shares[1].add(as_operand(io, pair.weight), row.incoming);
+      const Row row(layer, io, index);
+      gradients.add(Pair(layer, io, row, key, k, v), row);
     }
-    add_shares(io, shares, totals);
+    gradients.end_head(layer, io);
   }
-  const bool is_defined = key < layer.keys_in(kv_head / layer.kv_heads);
-  put_row(io, d_k, key_row, totals[0].result(), is_defined);
-  put_row(io, d_v, key_row, totals[1].result(), is_defined);
+  gradients.put(layer, io, key_row);
 }
 
 /// The rows that a tensor of these sizes, and one of its rows, is broadcast to.
@@ -163,34 +209,26 @@ Extents rows_under(const Layer& layer, const Extents& dims, int64_t row) {
   return rows;
 }
 
-/// For some keys of one row of the bias. An element that padding has a part in is not defined.
-void put_bias(const Layer& layer, const FormulaIo& io, RowReader read, size_t tensor,
-              int64_t bias_row, KeyRange keys) {
-  std::vector<Total> totals(to_size(keys.end - keys.begin), io.total());
-  int64_t defined = layer.keys;
-  for (const int64_t index : rows_under(layer, layer.bias_dims, bias_row)) {
-    defined =
-        layer.is_padding(index) ? 0 : std::min(defined, layer.keys_in(layer.sample_of(index)));
-    const Row row = read(layer, io, index);
-    for (int64_t key = std::max(keys.begin, row.seen.begin); key < std::min(keys.end, row.seen.end);
-         ++key) {
-      const Pair pair(layer, io, row, key, read_key(layer, io, attention_k, index, key),
-                      read_key(layer, io, attention_v, index, key));
-      // A kernel may keep only the scaled gradient, and undo the scale.
-      totals[to_size(key - keys.begin)].add(
-          layer.scale == 0 ? pair.of_score : pair.of_product / io.parameter(layer.scale));
-    }
+/// An element that padding has a part in is not defined.
+void put_bias(const Backward& layer, const FormulaIo& io, size_t tensor, int64_t element) {
+  const int64_t key = element % layer.keys;
+  Total total = io.total();
+  bool is_defined = true;
+  for (const int64_t index : rows_under(layer, layer.bias_dims, element / layer.keys)) {
+    is_defined =
+        is_defined && !layer.is_padding(index) && key < layer.keys_in(layer.sample_of(index));
+    if (!layer.seen_by(index).contains(key)) continue;
+    const Pair pair(layer, io, Row(layer, io, index), key);
+    // A kernel may keep only the scaled gradient, and undo the scale.
+    total.add(layer.scale == 0 ? pair.of_score : pair.of_product / io.parameter(layer.scale));
   }
-  for (int64_t key = keys.begin; key < keys.end; ++key)
-    put_row(io, tensor, bias_row * layer.keys + key, {totals[to_size(key - keys.begin)].result()},
-            key < defined);
+  io.put(tensor, element, is_defined ? total.result() : total.result().unknown());
 }
 
-void put_sink(const Layer& layer, const FormulaIo& io, RowReader read, size_t tensor,
-              int64_t head) {
+void put_sink(const Backward& layer, const FormulaIo& io, size_t tensor, int64_t head) {
   Total total = io.total();
   for (const int64_t index : rows_under(layer, {1, layer.heads, 1}, head)) {
-    const Row row = read(layer, io, index);
+    const Row row(layer, io, index);
     const Bounded term = -(exponential(layer.sink_of(io, index) - row.log_sum) * row.average);
     // A real forward pass leaves 0 in such a row of `o`, so a kernel need not pass over it.
     total.add(row.seen.is_empty() ? or_else(io.exactly(0), term) : term);
@@ -203,83 +241,71 @@ double rows_of(const Attention& attention) {
          static_cast<double>(attention.queries);
 }
 
-Formula by_heads(const Layer& layer, const Tensors& tensors) {
-  const int64_t groups = saturating_multiply(layer.n, layer.kv_heads);
-  return {groups, 3 * rows_of(layer) / static_cast<double>(groups) * query_work(layer),
-          [tensors, groups](size_t tensor, int64_t index) {
-            return index / (tensors[tensor].elements() / groups);
+using Shared = std::shared_ptr<const Backward>;
+
+bool is_of_queries(const Backward& layer, size_t tensor) {
+  return tensor == layer.d_q.scaled.place();
+}
+
+int64_t key_row_of(const Backward& layer, size_t tensor, int64_t index) {
+  return (tensor == layer.d_k.scaled.place() ? layer.d_k : layer.d_v).row_of(index);
+}
+
+Formula by_heads(const Shared& layer) {
+  const int64_t groups = saturating_multiply(layer->n, layer->kv_heads);
+  return {groups, 3 * rows_of(*layer) / static_cast<double>(groups) * query_work(*layer),
+          [layer](size_t tensor, int64_t index) {
+            return is_of_queries(*layer, tensor) ? layer->kv_head_of(layer->d_q.row_of(index))
+                                                 : key_row_of(*layer, tensor, index) / layer->keys;
           },
-          [layer](const FormulaIo& io, int64_t group) { put_kv_head(layer, io, group); }};
+          [layer](const FormulaIo& io, int64_t group) { put_kv_head(*layer, io, group); }};
 }
 
 /// Each query is a group, and then each key.
-Formula by_rows(const Layer& layer) {
-  const int64_t queries = product(Extents{layer.n, layer.heads, layer.queries});
-  const int64_t keys = product(Extents{layer.n, layer.kv_heads, layer.keys});
+Formula by_rows(const Shared& layer) {
+  const int64_t queries = product(Extents{layer->n, layer->heads, layer->queries});
+  const int64_t keys = product(Extents{layer->n, layer->kv_heads, layer->keys});
   const double longest = std::max(1.0, static_cast<double>(queries) / static_cast<double>(keys));
-  return {saturating_add(queries, keys), 2 * longest * query_work(layer),
+  return {saturating_add(queries, keys), 3 * longest * query_work(*layer),
           [=](size_t tensor, int64_t index) {
-            const int64_t row = index / (tensor == d_v ? layer.value_depth : layer.depth);
-            return tensor == d_q ? row : queries + row;
+            return is_of_queries(*layer, tensor) ? layer->d_q.row_of(index)
+                                                 : queries + key_row_of(*layer, tensor, index);
           },
           [=](const FormulaIo& io, int64_t group) {
-            group < queries ? put_query(layer, io, group) : put_key(layer, io, group - queries);
+            group < queries ? put_query(*layer, io, group) : put_key(*layer, io, group - queries);
           }};
 }
 
-/// Gives one more output groups of its own, after those that the formula has.
-void add_groups(Formula& formula, size_t output, const Formula& more) {
-  const int64_t first = formula.groups;
-  formula.groups = saturating_add(first, more.groups);
-  formula.group_work = std::max(formula.group_work, more.group_work);
-  formula.group_of = [=, earlier = formula.group_of](size_t tensor, int64_t index) {
-    return tensor == output ? first + more.group_of(tensor, index) : earlier(tensor, index);
-  };
-  formula.evaluate = [=, earlier = formula.evaluate](const FormulaIo& io, int64_t group) {
-    group < first ? earlier(io, group) : more.evaluate(io, group - first);
-  };
-}
+using Put = void (*)(const Backward&, const FormulaIo&, size_t tensor, int64_t index);
 
-/// A computed row costs as much as all its keys, so they share a group. A given one is cheap.
-Formula bias_groups(const Layer& layer, bool is_given, size_t tensor) {
-  const int64_t width = is_given ? 1 : layer.keys;
-  const int64_t groups = product(layer.bias_dims) / width;
-  const RowReader read = is_given ? given_row : computed_row;
-  return {groups, 2 * rows_of(layer) * query_work(layer) / static_cast<double>(groups),
-          [width](size_t, int64_t index) { return index / width; },
-          [=](const FormulaIo& io, int64_t group) {
-            const int64_t key = group * width % layer.keys;
-            put_bias(layer, io, read, tensor, group * width / layer.keys, {key, key + width});
-          }};
-}
-
-Formula sink_groups(const Layer& layer, bool is_given, size_t tensor) {
-  const double row_work = query_work(layer) / (is_given ? static_cast<double>(layer.keys) : 0.5);
-  const RowReader read = is_given ? given_row : computed_row;
-  return {layer.heads, rows_of(layer) / static_cast<double>(layer.heads) * row_work,
-          [](size_t, int64_t index) { return index; },
-          [=](const FormulaIo& io, int64_t head) { put_sink(layer, io, read, tensor, head); }};
+Formula by_elements(const Shared& layer, const Tensors& tensors, size_t tensor, double work,
+                    Put put) {
+  return by_element(tensors[tensor], work / static_cast<double>(tensors[tensor].elements()),
+                    [=](const FormulaIo& io, int64_t index) { put(*layer, io, tensor, index); });
 }
 
 }  // namespace
 }  // namespace attention
 
 double attention_backward_work(const Attention& attention) {
-  const int passes = 3 + (attention.has_bias_gradient ? 2 : 0) + (attention.has_sink ? 2 : 0);
+  const int passes = (attention.is_fp8 ? 2 : 1) * (attention.has_bias_gradient ? 6 : 3);
   return passes * attention::rows_of(attention) * attention::query_work(attention);
 }
 
 Formula attention_backward(const Case& subject, const Tensors& tensors) {
   using namespace attention;
-  const Layer layer(subject, tensors);
-  const bool is_given = tensors[given_stats].domain != Domain::derived;
-  Formula formula = is_given ? by_rows(layer) : by_heads(layer, tensors);
+  const Shared layer = std::make_shared<Backward>(subject, tensors);
+  const double pass = rows_of(*layer) * query_work(*layer);
+  const bool is_derived = tensors[attention_o].domain == Domain::derived;
+  Formula formula = is_derived ? by_heads(layer) : by_rows(layer);
   if (const auto dbias = find_tensor(tensors, "dbias"))
-    add_groups(formula, *dbias, bias_groups(layer, is_given, *dbias));
+    add_groups(formula, *dbias, by_elements(layer, tensors, *dbias, 3 * pass, put_bias));
   if (const auto dsink = find_tensor(tensors, "dsink"))
-    add_groups(formula, *dsink, sink_groups(layer, is_given, *dsink));
-  formula.total_work = attention_backward_work(layer);
-  return formula;
+    add_groups(
+        formula, *dsink,
+        by_elements(layer, tensors, *dsink, pass / static_cast<double>(layer->keys), put_sink));
+  formula.total_work = (layer->has_bias_gradient ? 6 : 3) * pass;
+  return with_maxima(formula, tensors);
 }
 
 }  // namespace dnnfuzz

@@ -1,5 +1,6 @@
 // What cuDNN promises of attention. "Frontend" is the checks of cudnn-frontend 1.35.1.
 #include "reference/ops/attention.h"
+#include "reference/ops/attention_storage.h"
 
 namespace dnnfuzz {
 namespace {
@@ -11,8 +12,7 @@ bool has_length_outside(const Extents& lengths, int64_t full) {
 }
 
 bool has_odd_stride(const Tensor& tensor) {
-  if (tensor.is_statistic || tensor.type == ElementType::i32 || tensor.name.ends_with("bias"))
-    return false;
+  if (tensor.is_statistic || !holds_sequences(tensor)) return false;
   for (size_t axis = 0; axis + 1 < tensor.dims.size(); ++axis) {
     if (tensor.dims[axis] > 1 && tensor.strides[axis] % (16 / size_of(tensor.type)) != 0)
       return true;
@@ -27,8 +27,6 @@ bool is_row_major(const Tensor& tensor) {
   }
   return true;
 }
-
-bool has_mask(const Attention& attention) { return attention.is_causal || attention.window > 0; }
 
 }  // namespace
 
@@ -62,12 +60,13 @@ const Checks& attention_rules() {
         "frontend: before 9.26 the gradient reads the statistics as packed, whatever their strides",
         0, 92599},
        [](const Shapes& shapes) {
-         return shapes.subject.op().name().ends_with(".bwd") && !is_row_major(shapes["stats"]);
+         return is_gradient(shapes.subject) && !is_row_major(shapes["stats"]) &&
+                storage_of(shapes.subject, "stats") == Storage::padded;
        }},
       {{"attention.several-keys", Api::graph, excluded, Allowed::either, Tier::plan,
         "release notes of 9.18.1: the backward pass is not supported for one key"},
        [](const Shapes& shapes) {
-         return shapes.subject.op().name().ends_with(".bwd") && shapes.subject.integer("keys") == 1;
+         return is_gradient(shapes.subject) && shapes.subject.integer("keys") == 1;
        }},
       {{"attention.decode-without-mask", Api::graph, excluded, Allowed::either, Tier::plan,
         "release notes of 9.18.1: one query with grouped heads is to run without the causal mask"},
@@ -92,49 +91,56 @@ const Checks& attention_rules() {
                   return tensor.strides.back() != 1;
                 });
        }},
-      {{"attention.mask-fits-keys", Api::graph, excluded, Allowed::either, Tier::plan,
+      {{"attention.mask-fits-keys", Api::graph, unsupported, Allowed::either, Tier::plan,
         "frontend: without lengths, a window or a bottom-right mask needs as many keys as queries"},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
          return (attention.window > 0 || (attention.is_causal && attention.is_bottom_right)) &&
                 !attention.is_padded && attention.queries > attention.keys;
        }},
-      {{"attention.bottom-right-without-bias", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: the bottom-right causal mask is not supported with a bias"},
+      {{"attention.bottom-right-without-bias", Api::graph, unsupported, Allowed::either, Tier::plan,
+        "frontend: the bottom-right causal mask is not supported with a bias or dropout"},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
-         return attention.is_causal && attention.is_bottom_right && attention.has_bias;
+         return attention.is_causal && attention.is_bottom_right &&
+                (attention.has_bias || attention.dropout != 0);
        }},
-      {{"attention.plain-window", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: before 9.10.2, a window needs the causal mask and no bias", 0, 91001},
+      {{"attention.plain-window", Api::graph, unsupported, Allowed::either, Tier::plan,
+        "frontend: before 9.10.2, a window needs the causal mask and no bias or dropout", 0, 91001},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
-         return attention.window > 0 && (!attention.is_causal || attention.has_bias);
+         return attention.window > 0 &&
+                (!attention.is_causal || attention.has_bias || attention.dropout != 0);
        }},
-      {{"attention.sink-from-9-13", Api::graph, excluded, Allowed::either, Tier::plan,
+      {{"attention.sink-from-9-13", Api::graph, unsupported, Allowed::either, Tier::plan,
         "frontend: sinks are not supported before 9.13", 0, 91299},
        [](const Shapes& shapes) { return shapes.subject.flag("sink"); }},
-      {{"attention.decode-without-sink", Api::graph, excluded, Allowed::either, Tier::plan,
+      {{"attention.decode-without-sink", Api::graph, unsupported, Allowed::either, Tier::plan,
         "frontend: the forward pass for one query is not supported with a sink"},
        [](const Shapes& shapes) {
          return shapes.subject.flag("sink") && shapes.subject.integer("queries") == 1 &&
-                shapes.subject.op().name().ends_with(".fwd");
+                !is_gradient(shapes.subject);
        }},
-      {{"attention.stats-or-scores", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: a softmax of single steps gives the statistics, or the maximum and the sum"},
+      {{"attention.stats-or-scores", Api::graph, unsupported, Allowed::either, Tier::plan,
+        "frontend: before 9.21, a softmax gives the statistics, or the maximum and the sum", 0,
+        92099},
        [](const Shapes& shapes) {
          return shapes.subject.flag("scores") && shapes.subject.flag("saved");
        }},
-      {{"attention.unified-from-9-15", Api::graph, inexpressible, Allowed::either, Tier::descriptor,
-        "frontend: the unified operation came in 9.13.1, and its lengths in 9.15", 0, 91499},
-       [](const Shapes& shapes) { return shapes.subject.uses("form"); }},
-      {{"attention.unified-is-plain", Api::graph, inexpressible, Allowed::either, Tier::descriptor,
-        "cudnn_graph.h of 9.19: the unified operation has no mask, bias, sink, maximum or sum"},
+      {{"attention.dropout-below-one", Api::graph, unsupported, Allowed::either, Tier::plan,
+        "cudnn_graph.h: the probability of dropping a score lies in [0, 1)"},
+       [](const Shapes& shapes) {
+         const double dropout = shapes.subject.real("dropout");
+         return dropout < 0 || dropout >= 1;
+       }},
+      {{"attention.plain-determinism", Api::graph, unsupported, Allowed::either, Tier::plan,
+        "frontend: on Blackwell, a deterministic gradient has no dropout and no gradient of the "
+        "bias",
+        0, newest_version, on_gpus({10})},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
-         return shapes.subject.uses("form") &&
-                (has_mask(attention) || attention.has_bias || attention.has_sink ||
-                 shapes.subject.flag("scores"));
+         return shapes.subject.flag("deterministic") &&
+                (attention.dropout != 0 || attention.has_bias_gradient);
        }},
   };
   return rows;

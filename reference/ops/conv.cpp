@@ -88,6 +88,7 @@ Fields conv_shape_fields() {
                     word_field("mode", {"correlation", "convolution"}),
                 });
   for (size_t tensor = 0; tensor < tensor_names.size(); ++tensor) {
+    fields.push_back(type_field(tensor_names.at(tensor)));
     add_tensor_fields(fields, tensor_names.at(tensor),
                       [tensor](const Case& subject) { return Conv(subject).dims(tensor); });
   }
@@ -106,6 +107,8 @@ Tensors ConvOp::tensors(const Case& subject) const {
     Tensor& tensor =
         all.emplace_back(make_tensor(subject, tensor_names.at(place), conv.dims(place)));
     tensor.role = place == conv.output() ? Role::output : Role::input;
+    if (subject.is_set(tensor.name + ".type"))
+      tensor.align = std::max(tensor.align, size_of(tensor.type));
     tensor.is_filter = place == conv_w;
     if (place != conv_w) tensor.batch_axis = 0;
   }

@@ -7,6 +7,7 @@
 #include "reference/ops/conv_oracle.h"
 #include "reference/ops/formula_oracle.h"
 #include "reference/ops/lanes.h"
+#include "reference/ops/scales.h"
 
 namespace dnnfuzz {
 namespace {
@@ -23,12 +24,20 @@ Extents operand_dims(const Case& subject, const std::string& name) {
   return name == "residual" ? conv.dims(conv_y) : with_leading(1, conv.k, Extents(conv.rank(), 1));
 }
 
+ElementType operand_type(const Case& subject) {
+  return has_fp8_type(subject) ? ElementType::bf16 : element_type(subject.word("type"));
+}
+
 Fields fused_fields() {
-  Fields fields = conv_shape_fields() +
-                  Fields{{"epilogue", FieldKind::text, "bias,relu"}, real_field("alpha2", 1)};
-  for (const std::string& name : operand_names())
+  Fields fields = conv_shape_fields() + Fields{{"epilogue", FieldKind::text, "bias,relu"},
+                                               real_field("alpha2", 1),
+                                               scales_field(),
+                                               flag_field("amax")};
+  for (const std::string& name : operand_names()) {
+    fields.push_back(type_field(name, operand_type));
     add_tensor_fields(fields, name,
                       [name](const Case& subject) { return operand_dims(subject, name); });
+  }
   add_execution_fields(fields);
   return fields;
 }
@@ -50,7 +59,7 @@ Bounded convolved(const FormulaIo& io, const Conv& conv, int64_t terms, int64_t 
       },
       index);
   const Bounded result =
-      sum_of(sum.value, sum.magnitude, terms + 1, is_integral, rounding.accumulator, rounding);
+      sum_of(sum.value, sum.magnitude, terms + 1, is_integral, rounding.product_sums(), rounding);
   return is_flushed
              ? result.unknown()
              : result.widened(narrowing * (2 + narrowing) * sum.magnitude + rounding.sum_error);
@@ -60,20 +69,23 @@ Formula fused(const Case& subject, const Tensors& tensors) {
   const Conv conv(subject);
   const int64_t terms = conv_oracle().terms(subject);
   const double alpha2 = subject.real("alpha2");
-  return by_element(tensors[conv_y], 30 + 4 * static_cast<double>(terms),
-                    [=, steps = epilogue_of(subject)](const FormulaIo& io, int64_t index) {
-                      Bounded value = io.scaled(convolved(io, conv, terms, index));
-                      for (const auto& [function, name] : steps) {
-                        Bounded other = io.exactly(1);
-                        if (const auto place = find_tensor(tensors, name))
-                          other = io.at(*place, broadcast_index(index, tensors[conv_y].dims,
-                                                                tensors[*place].dims));
-                        if (name == "residual" && alpha2 != 1) other = io.parameter(alpha2) * other;
-                        // An engine that is a chain of kernels stores each step.
-                        value = function->apply_fused(io.stored(value), other);
-                      }
-                      io.put(conv_y, index, value);
-                    });
+  const Scaled x(tensors, "x");
+  const Scaled w(tensors, "w");
+  const Scaled y(tensors, "y");
+  const auto each = [=, steps = epilogue_of(subject)](const FormulaIo& io, int64_t index) {
+    Bounded value = io.scaled(x.descaled(io, w.descaled(io, convolved(io, conv, terms, index))));
+    for (const auto& [function, name] : steps) {
+      Bounded other = io.exactly(1);
+      if (const auto place = find_tensor(tensors, name))
+        other = io.at(*place, broadcast_index(index, tensors[conv_y].dims, tensors[*place].dims));
+      if (name == "residual" && alpha2 != 1) other = io.parameter(alpha2) * other;
+      // An engine that is a chain of kernels stores each step.
+      value = function->apply_fused(io.stored(value), other);
+    }
+    y.put(io, index, value);
+  };
+  return with_maxima(by_element(tensors[conv_y], 30 + 4 * static_cast<double>(terms), each),
+                     tensors);
 }
 
 const Checks& fused_rules() {
@@ -84,7 +96,8 @@ const Checks& fused_rules() {
         "nothing"},
        [](const Shapes& shapes) {
          const Words forms{"bias", "bias,relu", "residual,bias", "residual,bias,relu"};
-         return std::ranges::count(forms, shapes.subject.word("epilogue")) == 0;
+         return std::ranges::count(forms, shapes.subject.word("epilogue")) == 0 ||
+                shapes.subject.flag("scales") || shapes.subject.flag("amax");
        }},
       {{"fused.does-not-blend", Api::both, inexpressible, Allowed::either, Tier::descriptor,
         "no fused call takes beta, and only the legacy one takes alpha and alpha2"},
@@ -103,7 +116,8 @@ const Checks& fused_rules() {
                             [&](const Tensor& tensor) {
                               return tensor.name == "residual"
                                          ? tensor.strides != y.strides
-                                         : shapes.subject.is_set(tensor.name + ".strides");
+                                         : shapes.subject.uses(tensor.name + ".strides") ||
+                                               shapes.subject.uses(tensor.name + ".type");
                             });
        }},
   };
@@ -129,7 +143,10 @@ class FusedConvOp : public ConvOp {
           all.emplace_back(make_tensor(subject, step.operand, operand_dims(subject, step.operand)));
       if (step.operand == "residual") tensor.batch_axis = 0;
       tensor.domain = Domain::nonzero;
+      if (tensor.type != all.front().type)
+        tensor.align = std::max(tensor.align, size_of(tensor.type));
     }
+    add_product_scales(subject, all, {"x", "w"}, "y");
     return all;
   }
 

@@ -27,7 +27,7 @@ bool extents_fit_int(const Conv& conv) {
 /// Packed strides need not fit: the adapter then names the layout and lets cuDNN work them out.
 bool legacy_can_say_sizes(const Facts& facts) {
   const auto strides_fit = [&](const Tensor& tensor) {
-    return !facts.subject.is_set(tensor.name + ".strides") || all_fit_int32(tensor.strides);
+    return !facts.subject.uses(tensor.name + ".strides") || all_fit_int32(tensor.strides);
   };
   return parameters_fit_int(facts.conv) && std::ranges::all_of(facts.tensors, strides_fit);
 }
@@ -36,6 +36,10 @@ bool has_documented_types(const Facts& facts) {
   const Case& subject = facts.subject;
   const std::string type = subject.word("type");
   if (type == "i8" && facts.conv.direction != Direction::forward) return false;
+  if (is_fp8(element_type(type))) return !subject.is_legacy() && !subject.is_set("compute");
+  if (std::ranges::any_of(Words{"x.type", "w.type", "y.type"},
+                          [&](const std::string& field) { return subject.is_set(field); }))
+    return false;
   return !subject.is_set("compute") || (type == "f16" && subject.word("compute") == "f16");
 }
 
@@ -45,6 +49,17 @@ bool is_usual_int8(const Facts& facts) {
          std::ranges::all_of(facts.tensors, [](const Tensor& tensor) {
            return tensor.strides == packed_strides(tensor.dims, "nhwc");
          });
+}
+
+bool is_usual_fp8(const Facts& facts) {
+  const Conv& conv = facts.conv;
+  for (const size_t place : {conv_x, conv_w, conv_y}) {
+    const Tensor& tensor = facts.tensors[place];
+    if (tensor.strides != packed_strides(tensor.dims, "nhwc") ||
+        (place != conv.output() && !is_fp8(tensor.type)))
+      return false;
+  }
+  return conv.c % 16 == 0 && conv.k % 16 == 0;
 }
 
 const std::vector<Check<Facts>>& table() {
@@ -129,6 +144,12 @@ const std::vector<Check<Facts>>& table() {
         "developer guide: int8 takes NHWC, and channels in multiples of 4"},
        [](const Facts& facts) {
          return facts.subject.word("type") == "i8" && !is_usual_int8(facts);
+       }},
+      {{"conv.fp8-channels-last", Api::both, limit, either, Tier::plan,
+        "frontend guide, runtime fusion engines: FP8 operands in NHWC, and channels in multiples "
+        "of 16"},
+       [](const Facts& facts) {
+         return is_fp8(element_type(facts.subject.word("type"))) && !is_usual_fp8(facts);
        }},
       {{"conv.extents-fit-int", Api::both, limit, either, Tier::plan,
         "no document promises pads, strides or padded sizes past 32 bits"},

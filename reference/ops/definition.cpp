@@ -14,6 +14,7 @@ Fields all_fields(const Definition& definition) {
     const std::string dims = operand.name + ".dims";
     fields.push_back(derived_field(dims, FieldKind::list, operand.dims));
     fields.back().tensor = operand.name;
+    if (operand.has_type_field) fields.push_back(type_field(operand.name, operand.type));
     const size_t layout = fields.size();
     add_tensor_fields(fields, operand.name,
                       [dims](const Case& subject) { return subject.extents(dims); });
@@ -22,6 +23,7 @@ Fields all_fields(const Definition& definition) {
       fields[layout].once_followed = "layout";
       fields[layout].fallback = fields[layout].words.front();
     }
+    if (operand.layout) fields[layout].derive = operand.layout;
   }
   add_execution_fields(fields);
   return fields;
@@ -69,7 +71,7 @@ class DefinedOp : public Op {
       tensor.prior = operand.prior;
       tensor.is_statistic = operand.is_statistic;
       tensor.batch_axis = operand.batch_axis;
-      if (operand.type) tensor.type = operand.type(subject);
+      if (operand.type && !operand.has_type_field) tensor.type = operand.type(subject);
     }
     definition_.adjust(subject, all);
     // `align` is drawn for the case's type, and must not make a wider tensor illegal.
@@ -138,6 +140,12 @@ Operand Operand::typed(std::function<ElementType(const Case&)> choice) const {
   return changed;
 }
 
+Operand Operand::retypable() const {
+  Operand changed = *this;
+  changed.has_type_field = true;
+  return changed;
+}
+
 Operand Operand::row_major() const {
   Operand changed = *this;
   changed.is_row_major = true;
@@ -188,6 +196,15 @@ Extents image_dims(const Case& subject) {
 Field dims_field(Extents fallback) { return {"dims", FieldKind::list, std::move(fallback)}; }
 
 Extents listed_dims(const Case& subject) { return subject.extents("dims"); }
+
+int64_t repeating_sum(const Extents& list, int64_t count) {
+  int64_t sum = 0;
+  for (int64_t place = 0; place < std::min(count, std::ssize(list)); ++place) {
+    const int64_t times = divide_up(count - place, std::ssize(list));
+    sum = saturating_add(sum, saturating_multiply(list[to_size(place)], times));
+  }
+  return sum;
+}
 
 ElementType at_least_f32(const Case& subject) {
   return subject.word("type") == "f64" ? ElementType::f64 : ElementType::f32;

@@ -22,6 +22,8 @@ struct Operand {
   bool may_broadcast = false;  ///< `NAME.dims` may hold 1 or the size in `dims` on each axis
   std::function<bool(const Case&)> is_present = [](const Case&) { return true; };
   bool is_row_major = false;
+  bool has_type_field = false;
+  std::function<Value(const Case&)> layout{};  ///< the default of `NAME.layout`
   std::optional<size_t> batch_axis{};
   std::function<ElementType(const Case&)> type{};  ///< in place of the case's
 
@@ -31,6 +33,8 @@ struct Operand {
   [[nodiscard]] Operand typed(ElementType always) const {
     return typed([always](const Case&) { return always; });
   }
+  /// With the field `NAME.type`, whose default is the type that it would have had.
+  [[nodiscard]] Operand retypable() const;
   /// Row-major unless the case gives it a layout of its own.
   [[nodiscard]] Operand row_major() const;
   [[nodiscard]] Operand broadcast() const;
@@ -61,7 +65,7 @@ struct Definition {
   Formula (*formula)(const Case&, const Tensors&);
   /// The length of the sums that exact data must keep exact.
   std::function<int64_t(const Case&)> terms = [](const Case&) { return 4; };
-  /// For what `operands` cannot say.
+  /// For what `operands` cannot say, and to add the auxiliary tensors.
   std::function<void(const Case&, Tensors&)> adjust = [](const Case&, Tensors&) {};
   std::function<std::vector<Case>(const Case&)> joint_shrinks = [](const Case&) {
     return std::vector<Case>{};
@@ -87,6 +91,9 @@ inline Operand image_output(std::string name) {
 /// `dims`, for an op of any rank.
 Field dims_field(Extents fallback = {1, 1, 1, 1});
 Extents listed_dims(const Case& subject);
+
+/// Of the first `count` numbers of a list that repeats.
+int64_t repeating_sum(const Extents& list, int64_t count);
 
 /// For statistics and sums: f32, or f64 for f64 data.
 ElementType at_least_f32(const Case& subject);

@@ -82,6 +82,16 @@ void add_tensor_fields(Fields& fields, const std::string& name,
              name);
 }
 
+Field type_field(const std::string& name, std::function<ElementType(const Case&)> usual) {
+  const auto derive = [usual = std::move(usual)](const Case& subject) -> Value {
+    return usual ? element_type_names().at(static_cast<size_t>(usual(subject)))
+                 : subject.value("type");
+  };
+  Field field = derived_field(name + ".type", FieldKind::word, derive, element_type_names());
+  field.tensor = name;
+  return field;
+}
+
 void add_execution_fields(Fields& fields) {
   const Words apis = words_of(fields, "api");
   if (apis.back() == "legacy")
@@ -111,8 +121,9 @@ Tensor make_tensor(const Case& subject, const std::string& name, Extents dims) {
   Extents strides = subject.is_set(strides_field)
                         ? subject.extents(strides_field)
                         : packed_strides(dims, subject.word(name + ".layout"));
+  const std::string own_type = name + ".type";
   return {.name = name,
-          .type = element_type(subject.word("type")),
+          .type = element_type(subject.word(subject.has(own_type) ? own_type : "type")),
           .dims = std::move(dims),
           .strides = std::move(strides),
           .offset = subject.integer(name + ".offset"),

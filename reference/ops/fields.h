@@ -32,13 +32,16 @@ Fields leading_fields(bool multiplies, Words apis = {"graph", "legacy"},
 void add_tensor_fields(Fields& fields, const std::string& name,
                        const std::function<Extents(const Case&)>& dims);
 
+/// `NAME.type`, for a tensor that may differ from the case in it.
+Field type_field(const std::string& name, std::function<ElementType(const Case&)> usual = {});
+
 /// Data, scaling, relations, the choice of engines and `unchecked`, as far as the APIs that
 /// `fields` names have them.
 void add_execution_fields(Fields& fields);
 
 Extents with_leading(int64_t first, int64_t second, const Extents& spatial);
 
-/// The tensor that `add_tensor_fields` describes.
+/// The tensor that `add_tensor_fields` and `type_field` describe.
 Tensor make_tensor(const Case& subject, const std::string& name, Extents dims);
 
 /// Throws InputError unless the strides in `field`, if set, are `rank` in number.

@@ -61,7 +61,7 @@ inline Bounded sum(const Numbers& terms) {
 inline Bounded dot(std::span<const Bounded> left, std::span<const Bounded> right) {
   Total total(*left.front().rounding);
   for (size_t place = 0; place < left.size(); ++place) total.add(left[place] * right[place]);
-  return total.result();
+  return total.product_sum();
 }
 
 }  // namespace dnnfuzz

@@ -40,7 +40,7 @@ const Checks& shared_rules() {
         "cudnn_ops.h: strides are int"},
        [](const Shapes& shapes) {
          return std::ranges::any_of(shapes.tensors, [&](const Tensor& tensor) {
-           return !all_fit_int32(tensor.strides) && shapes.subject.is_set(tensor.name + ".strides");
+           return !all_fit_int32(tensor.strides) && shapes.subject.uses(tensor.name + ".strides");
          });
        }},
       {{"op.graph-does-not-blend", Api::graph, inexpressible, either, Tier::descriptor,
@@ -66,10 +66,13 @@ const Checks& shared_rules() {
          return rank > 5 || (rank < 4 && shapes.subject.has("dims"));
        }},
       {{"op.floating-types", Api::both, limit, either, Tier::plan,
-        "API reference: few calls name int8; frontend guide: no double in fusions"},
+        "API reference: few calls name int8; frontend guide: no double in fusions, and FP8 only in "
+        "products"},
        [](const Shapes& shapes) {
          const std::string type = shapes.subject.word("type");
          return type == "i8" || (type == "f64" && !shapes.subject.is_legacy()) ||
+                (is_fp8(element_type(type)) && !shapes.subject.has("block") &&
+                 !shapes.subject.has("experts")) ||
                 shapes.subject.uses("compute");
        }},
   };

@@ -107,6 +107,9 @@ const std::vector<Check<Tensor>>& tensor_rules() {
       {{"tensor.bf16-exists", Api::both, limit, either, Tier::descriptor,
         "CUDNN_DATA_BFLOAT16 came with 8.1", 0, 80099},
        [](const Tensor& tensor) { return tensor.type == ElementType::bf16; }},
+      {{"tensor.fp8-exists", Api::both, inexpressible, either, Tier::descriptor,
+        "the FP8 types came with 8.6", 0, 80599},
+       [](const Tensor& tensor) { return is_fp8(tensor.type); }},
   };
   return table;
 }

@@ -53,7 +53,7 @@ Table reach_table(const std::string& name, const OpReach& reach) {
       if (!reach.fields.contains(field.name)) unvaried.push_back(field.name);
     }
     for (const Rule* rule : op->rules()) {
-      if (rule->demand != Demand::inexpressible && !reach.rules.contains(std::string(rule->id)))
+      if (!rule->skips() && !reach.rules.contains(std::string(rule->id)))
         unmet.emplace_back(rule->id);
     }
   }

@@ -149,8 +149,9 @@ std::string repro_helpers(const std::string& body, const ReproFacts& facts) {
       {"host_memory", facts.result.signature.what == host_memory_fault},
       {"half", uses("Half")},
       {"bfloat16", uses("Bfloat16")},
+      {"fp8", uses("__nv_fp8")},
       {"tensor", uses("Tensor<")},
-      {"paged", uses("paged(")},
+      {"drop_rate", uses("expect_drop_rate(")},
       {"copy_view", uses("copy_view(")}};
   std::set<std::string> includes;
   std::string helpers;
@@ -163,7 +164,7 @@ std::string repro_helpers(const std::string& body, const ReproFacts& facts) {
         code += line + "\n";
       }
     }
-    if (is_used) helpers += "\n" + std::string(trim(code)) + "\n";
+    if (!trim(code).empty()) helpers += "\n" + std::string(trim(code)) + "\n";
   }
   return join(Words(includes.begin(), includes.end()), "\n") + "\n" + helpers;
 }

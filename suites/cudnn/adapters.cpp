@@ -39,12 +39,13 @@ const Adapters& adapters_of(const Op& op) {
       {"pointwise", {nullptr, open_graph_pointwise, 80900}},
       {"reduce", {open_legacy_reduce, open_graph_reduce, 80100}},
       {"matmul", {nullptr, open_graph_matmul, 80100}},
+      {"matmul.grouped", {nullptr, open_graph_matmul, 91800}},
       {"layernorm.fwd", {nullptr, open_graph_norm, 80500}},
       {"layernorm.bwd", {nullptr, open_graph_norm, 80500}},
       {"rmsnorm.fwd", {nullptr, open_graph_norm, 80906}},
       {"rmsnorm.bwd", {nullptr, open_graph_norm, 80906}},
       {"attention.fwd", {nullptr, open_graph_attention, 90000}},
-      {"attention.bwd", {nullptr, open_graph_attention, 90600}},
+      {"attention.bwd", {nullptr, open_graph_attention_gradient, 90600}},
   };
   return table.at(op.name());
 }

@@ -50,6 +50,6 @@ Open open_legacy_tensor, open_legacy_conv, open_legacy_pool, open_legacy_batch_n
     open_legacy_binary, open_legacy_reduce;
 Open open_graph_tensor, open_graph_conv, open_graph_pool, open_graph_batch_norm_inference,
     open_graph_norm, open_graph_pointwise, open_graph_reduce, open_graph_matmul,
-    open_graph_attention;
+    open_graph_attention, open_graph_attention_gradient;
 
 }  // namespace dnnfuzz::cudnn

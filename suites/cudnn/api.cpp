@@ -35,8 +35,10 @@ const EnumNames& enum_names() {
 }
 
 cudnnDataType_t data_type(ElementType type) {
-  constexpr std::array types{CUDNN_DATA_FLOAT,  CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16,
-                             CUDNN_DATA_DOUBLE, CUDNN_DATA_INT8, CUDNN_DATA_INT32};
+  constexpr std::array types{CUDNN_DATA_FLOAT,    CUDNN_DATA_HALF,     CUDNN_DATA_BFLOAT16,
+                             CUDNN_DATA_DOUBLE,   CUDNN_DATA_INT8,     CUDNN_DATA_FP8_E4M3,
+                             CUDNN_DATA_FP8_E5M2, CUDNN_DATA_FP8_E8M0, CUDNN_DATA_INT32,
+                             CUDNN_DATA_INT64};
   return types.at(static_cast<size_t>(type));
 }
 

@@ -20,13 +20,14 @@ std::string_view short_name(Enum value, std::string_view prefix, std::string_vie
   return found->second.substr(prefix.size(), found->second.size() - prefix.size() - suffix.size());
 }
 
+/// Throws Skipped for a name that is newer than the headers of this build.
 template <class Enum>
 Enum enumerator_named(std::string_view name) {
   for (auto each = enum_names().lower_bound({typeid(Enum), 0}); each != enum_names().end();
        ++each) {
     if (each->second == name) return static_cast<Enum>(each->first.second);
   }
-  throw std::logic_error("cuDNN's headers have no " + std::string(name));
+  throw Skipped{"dnnfuzz was built with cuDNN headers that lack " + std::string(name)};
 }
 
 cudnnDataType_t data_type(ElementType type);
@@ -36,6 +37,7 @@ struct Context {
   Library& library;
   Calls& calls;
   int64_t version = 0;
+  int64_t capability = 0;            ///< as `compute_capability` gives it
   Variable<cudnnHandle_t> handle{};  ///< null without a live GPU
   Descriptor profile{};              ///< null with one
   std::string why_no_compiling{};    ///< with the cure; empty when run-time engines can be built

@@ -185,7 +185,7 @@ Words header_folders(const fs::path& library) {
                     {DNNFUZZ_CUDNN_HEADERS, DNNFUZZ_CUDA_HEADERS,
                      variable("CUDA_HOME") + "/include", "/usr/local/cuda/include"});
   Words folders;
-  for (const char* header : {"cudnn.h", "cuda_runtime_api.h", "crt/host_defines.h"}) {
+  for (const char* header : {"cudnn.h", "cuda_runtime_api.h", "crt/host_defines.h", "nv/target"}) {
     const auto found = std::ranges::find_if(
         candidates, [&](const std::string& folder) { return !expand(folder, header).empty(); });
     if (found != candidates.end() && std::ranges::count(folders, *found) == 0)

@@ -47,6 +47,7 @@ class CudnnTarget : public Target {
                                          refused.refusal.status, environment_.gpu,
                                          refused.refusal.reason));
     }
+    context_.capability = compute_capability(environment_);
     if (request.tier && environment_.depth < wanted) {
       throw EnvironmentError(
           fmt::format("the {} tier cannot run: {}", name_of(wanted),

@@ -26,7 +26,7 @@ struct Buffer {
   }
 };
 
-// The address of each row-major index, in elements; -1 for an element that is stored nowhere.
+// The address of each row-major index, in elements.
 struct Layout { int64_t count; std::function<int64_t(int64_t)> offset; };
 Layout strided(Numbers dims, Numbers strides) {
   int64_t count = 1;
@@ -57,21 +57,21 @@ template <class T> struct Tensor {
   T* data() { return (T*)(buffer.memory + start); }
   T& at(Bytes& bytes, int64_t offset) { return ((T*)(bytes.data() + start))[offset]; }
   template <class Visit> void each(Bytes& bytes, Visit visit) {
-    for (int64_t i = 0; i < layout.count; ++i)
-      if (const int64_t offset = layout.offset(i); offset >= 0) visit(i, at(bytes, offset));
+    for (int64_t i = 0; i < layout.count; ++i) visit(i, at(bytes, layout.offset(i)));
   }
   // A sum over indexes and values that depends on no layout, so shares of a batch add up.
   uint64_t digest() {
     Bytes bytes = buffer.download();
     uint64_t sum = 0;
-    each(bytes, [&](int64_t i, T& element) { sum += std::hash<std::string>()(std::to_string(i + first_index) + " " + std::to_string(element + 0.0)); });
+    each(bytes, [&](int64_t i, T& element) { sum += std::hash<std::string>()(std::to_string(i + first_index) + " " + std::to_string(double(element) + 0.0)); });
     return sum;
   }
   struct Expected { int64_t index; double value, tolerance; };
   void expect_values(std::vector<Expected> elements) {
     Bytes bytes = buffer.download();
     for (const auto& [index, value, tolerance] : elements) {
-      const double actual = at(bytes, layout.offset(index));
+      const double actual = double(at(bytes, layout.offset(index)));
+      if (tolerance >= 1e300 && actual == actual) continue;  // it need only be written
       if (actual == value || std::fabs(actual - value) <= tolerance || (actual != actual && value != value)) continue;
       std::printf("element %lld is %.9g, expected %.9g, tolerance %.3g\n", (long long)index, actual, value, tolerance);
       expect(false, "a wrong value");

@@ -124,6 +124,8 @@ Node start_graph_tensor(Api& api, const Tensor& tensor, cudnnDataType_t type, in
   node.set(CUDNN_ATTR_TENSOR_STRIDES, tensor.strides);
   node.set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id);
   node.set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, tensor.pointer_alignment());
+  if (type == CUDNN_DATA_FP8_E8M0)
+    node.set(CUDNN_ATTR_TENSOR_REORDERING_MODE, CUDNN_TENSOR_REORDERING_F8_128x4);
   return node;
 }
 

@@ -10,6 +10,7 @@ using Attribute = cudnnBackendAttributeName_t;
 template <class T>
 constexpr cudnnBackendAttributeType_t attribute_type() {
   if constexpr (std::is_same_v<T, int64_t>) return CUDNN_TYPE_INT64;
+  if constexpr (std::is_same_v<T, int32_t>) return CUDNN_TYPE_INT32;
   if constexpr (std::is_same_v<T, float>) return CUDNN_TYPE_FLOAT;
   if constexpr (std::is_same_v<T, double>) return CUDNN_TYPE_DOUBLE;
   if constexpr (std::is_same_v<T, char>) return CUDNN_TYPE_CHAR;
@@ -28,7 +29,22 @@ constexpr cudnnBackendAttributeType_t attribute_type() {
   if constexpr (std::is_same_v<T, cudnnNanPropagation_t>) return CUDNN_TYPE_NAN_PROPOGATION;
   if constexpr (std::is_same_v<T, cudnnBackendNormMode_t>) return CUDNN_TYPE_NORM_MODE;
   if constexpr (std::is_same_v<T, cudnnBackendNormFwdPhase_t>) return CUDNN_TYPE_NORM_FWD_PHASE;
+  if constexpr (std::is_same_v<T, cudnnRngDistribution_t>) return CUDNN_TYPE_RNG_DISTRIBUTION;
+  if constexpr (std::is_same_v<T, cudnnBackendTensorReordering_t>)
+    return CUDNN_TYPE_TENSOR_REORDERING_MODE;
+  if constexpr (std::is_same_v<T, cudnnMoeGroupedMatmulMode_t>)
+    return CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE;
   return CUDNN_TYPE_BACKEND_DESCRIPTOR;
+}
+
+/// These two are for what came after 9.19, the oldest headers that build dnnfuzz. They throw
+/// Skipped.
+inline Attribute newer_attribute(const std::string& name) {
+  return enumerator_named<Attribute>("CUDNN_ATTR_OPERATION_" + name);
+}
+inline cudnnBackendDescriptorType_t newer_operation(const std::string& name) {
+  return enumerator_named<cudnnBackendDescriptorType_t>("CUDNN_BACKEND_OPERATION_" + name +
+                                                        "_DESCRIPTOR");
 }
 
 /// A backend descriptor, which its Api destroys. Unless they say otherwise, methods throw Refused.

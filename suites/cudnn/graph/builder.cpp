@@ -15,39 +15,57 @@ cudnnPointwiseMode_t mode_named(std::string_view function) {
 
 }  // namespace
 
-Edge GraphBuilder::given(const Tensor& view) {
+Extents transposed(Extents numbers) {
+  std::swap(numbers.back(), numbers[numbers.size() - 2]);
+  return numbers;
+}
+
+Tensor transposed(Tensor tensor) {
+  tensor.dims = transposed(tensor.dims);
+  tensor.strides = transposed(tensor.strides);
+  return tensor;
+}
+
+Edge GraphBuilder::describe_edge(const Tensor& view, cudnnDataType_t type, int64_t id,
+                                 std::optional<Attribute> flag,
+                                 const std::optional<Edge>& offsets) {
+  Node node = start_graph_tensor(api, view, type, id);
+  if (flag) node.set(*flag, true);
+  if (offsets) node.set(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC, offsets->node);
+  node.finalize();
+  return {node, view.dims, id};
+}
+
+Edge GraphBuilder::given(const Tensor& view, const std::optional<Edge>& offsets) {
   const size_t place = place_of(tensors, view.name);
   const auto usual_id = static_cast<int64_t>(place + 1);
   const int64_t id = graph.pointers.contains(usual_id) ? ++last_extra_id_ : usual_id;
   graph.pointers[id] = [place](const Bindings& bindings, int64_t) {
     return bindings.tensors[place];
   };
-  return {describe_graph_tensor(api, view, id), view.dims};
+  return describe_edge(view, data_type(view.type), id, {}, offsets);
 }
 
-Edge GraphBuilder::describe_extra(const std::string& stem, const Extents& dims,
-                                  const Extents& strides, cudnnDataType_t type,
-                                  std::optional<Attribute> flag) {
-  Node node = start_graph_tensor(api, {.name = stem, .dims = dims, .strides = strides}, type,
-                                 ++last_extra_id_);
-  if (flag) node.set(*flag, true);
-  node.finalize();
-  return {node, dims};
+std::optional<Edge> GraphBuilder::shared(const std::string& name) {
+  if (!shared_.contains(name)) shared_.emplace(name, optional(name));
+  return shared_.at(name);
 }
 
-Edge GraphBuilder::temporary(const Extents& dims, cudnnDataType_t type, const Extents& strides) {
+Edge GraphBuilder::temporary(const Extents& dims, cudnnDataType_t type, const Extents& strides,
+                             const std::optional<Edge>& offsets) {
   const char* layout = subject.word("layout") == "nhwc" ? "nhwc" : "nchw";
-  return describe_extra("virtual", dims, strides.empty() ? packed_strides(dims, layout) : strides,
-                        type, CUDNN_ATTR_TENSOR_IS_VIRTUAL);
+  const Tensor view{.name = "virtual",
+                    .dims = dims,
+                    .strides = strides.empty() ? packed_strides(dims, layout) : strides};
+  return describe_edge(view, type, ++last_extra_id_, CUDNN_ATTR_TENSOR_IS_VIRTUAL, offsets);
 }
 
-Edge GraphBuilder::scratch(const Extents& dims) {
-  Edge edge = describe_extra("scratch", dims, packed_strides(dims), CUDNN_DATA_FLOAT, {});
-  graph.pointers[last_extra_id_] = [offset = graph.scratch_bytes](const Bindings& bindings,
-                                                                  int64_t start) {
+Edge GraphBuilder::scratch(const Tensor& view, int64_t bytes, const std::optional<Edge>& offsets) {
+  Edge edge = describe_edge(view, data_type(view.type), ++last_extra_id_, {}, offsets);
+  graph.pointers[edge.id] = [offset = graph.scratch_bytes](const Bindings& bindings,
+                                                           int64_t start) {
     return advanced(bindings.workspace, start + offset);
   };
-  const int64_t bytes = saturating_multiply(std::max<int64_t>(0, product(dims)), sizeof(float));
   graph.scratch_bytes = round_up(saturating_add(graph.scratch_bytes, bytes), 256);
   return edge;
 }
@@ -55,7 +73,8 @@ Edge GraphBuilder::scratch(const Extents& dims) {
 Edge GraphBuilder::by_value(cudnnDataType_t type, const char* type_name, void* stored,
                             const std::string& source) {
   const Extents ones(tensors.front().dims.size(), 1);
-  Edge edge = describe_extra("constant", ones, ones, type, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
+  Edge edge = describe_edge({.name = "constant", .dims = ones, .strides = ones}, type,
+                            ++last_extra_id_, CUDNN_ATTR_TENSOR_IS_BY_VALUE);
   const int64_t variable = api.calls().define(type_name, "constant", " = " + source);
   graph.pointers[last_extra_id_] = [stored, variable](const Bindings&, int64_t) {
     return Pointer{stored, "&" + mention(variable)};
@@ -146,6 +165,41 @@ Edge GraphBuilder::multiply(const Edge& a, const Edge& b, const Edge& output,
   node.set(CUDNN_ATTR_OPERATION_MATMUL_DESC, product);
   node.finalize();
   return output;
+}
+
+Edge GraphBuilder::dequantized(const Tensor& view, const Tensor& scales,
+                               const std::vector<int32_t>& block) {
+  Edge result = temporary(view.dims, CUDNN_DATA_FLOAT, view.strides);
+  const Links links{{CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC, given(view)},
+                    {CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC, given(scales)},
+                    {CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC, result}};
+  Node& node = operation(CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR, links);
+  node.set(CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC, CUDNN_DATA_FLOAT);
+  node.set(CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE, block);
+  node.finalize();
+  return result;
+}
+
+Edge GraphBuilder::times(Edge value, const Words& factors) {
+  for (const std::string& name : factors) {
+    if (const std::optional<Edge> factor = shared(name)) value = apply("mul", {value, *factor});
+  }
+  return value;
+}
+
+void GraphBuilder::write_scaled(const std::string& name, const Edge& output, Words descales,
+                                const Producer& produce) {
+  std::erase_if(descales, [&](const std::string& factor) { return !has(factor); });
+  const std::optional<Edge> scale = shared("scale_" + name);
+  const auto target = [&](size_t factors_done) {
+    return factors_done == descales.size() && !scale ? output : temporary(output.dims);
+  };
+  Edge value = target(0);
+  produce(value);
+  for (size_t done = 0; done < descales.size(); ++done)
+    value = apply("mul", {value, shared(descales[done]).value()}, target(done + 1));
+  if (scale) apply("mul", {value, *scale}, output);
+  if (const std::optional<Edge> amax = shared("amax_" + name)) reduce("amax", value, *amax);
 }
 
 }  // namespace dnnfuzz::cudnn

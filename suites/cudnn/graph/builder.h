@@ -12,7 +12,12 @@ namespace dnnfuzz::cudnn {
 struct Edge {
   Node node;
   Extents dims;
+  int64_t id = 0;
 };
+
+/// Swaps the last two.
+Extents transposed(Extents numbers);
+Tensor transposed(Tensor tensor);
 
 struct PointwiseMode {
   Node node;
@@ -22,23 +27,29 @@ struct PointwiseMode {
 class GraphBuilder : public Adapter {
  public:
   using Adapter::Adapter;
-  std::vector<Plan> plan() final { return plan_graph(api, subject, graph); }
+  std::vector<Plan> plan() override { return plan_graph(api, subject, graph); }
 
  protected:
   using Links = std::vector<std::pair<Attribute, std::optional<Edge>>>;
 
   /// One of the op's tensors. Each call makes a descriptor of its own for the same memory.
   Edge given(std::string_view name) { return given(tensors[place_of(tensors, name)]); }
-  /// The same, in another shape.
-  Edge given(const Tensor& view);
+  /// The same, in another shape, and with the offsets of its samples if it is ragged.
+  Edge given(const Tensor& view, const std::optional<Edge>& offsets = {});
   std::optional<Edge> optional(std::string_view name) {
     return has(name) ? std::optional(given(name)) : std::nullopt;
   }
+  /// For a tensor that several operations read: each call gives the same descriptor.
+  std::optional<Edge> shared(const std::string& name);
   /// A virtual tensor; by default packed in the case's layout.
   Edge temporary(const Extents& dims, cudnnDataType_t type = CUDNN_DATA_FLOAT,
-                 const Extents& strides = {});
+                 const Extents& strides = {}, const std::optional<Edge>& offsets = {});
   /// Packed f32 memory, after the engine's workspace.
-  Edge scratch(const Extents& dims);
+  Edge scratch(const Extents& dims) {
+    const Tensor view = auxiliary("scratch", ElementType::f32, dims);
+    return scratch(view, saturating_multiply(std::max<int64_t>(0, view.elements()), sizeof(float)));
+  }
+  Edge scratch(const Tensor& view, int64_t bytes, const std::optional<Edge>& offsets = {});
   /// A number that is passed by value.
   Edge constant(double value);
   Edge integer_constant(int64_t value);
@@ -57,16 +68,28 @@ class GraphBuilder : public Adapter {
   /// `lengths` may cut the rows, columns or inner size short for each sample.
   Edge multiply(const Edge& a, const Edge& b, const Edge& output, const Links& lengths = {});
 
+  /// The tensor times its block scales, which are named as `add_block_scales` names them.
+  Edge dequantized(const Tensor& view, const Tensor& scales, const std::vector<int32_t>& block);
+  /// Times each of these factors that the case has.
+  Edge times(Edge value, const Words& factors);
+  /// Describes an operation, given the tensor that it is to write.
+  using Producer = std::function<void(const Edge& result)>;
+  /// Ends a chain in the output `name`: what `produce` gives, times those of `descales` that the
+  /// case has, and then times the output's scale. Its amax is taken before that last factor.
+  void write_scaled(const std::string& name, const Edge& output, Words descales,
+                    const Producer& produce);
+
   Graph graph;
 
  private:
-  Edge describe_extra(const std::string& stem, const Extents& dims, const Extents& strides,
-                      cudnnDataType_t type, std::optional<Attribute> flag);
+  Edge describe_edge(const Tensor& view, cudnnDataType_t type, int64_t id,
+                     std::optional<Attribute> flag, const std::optional<Edge>& offsets = {});
 
   Edge by_value(cudnnDataType_t type, const char* type_name, void* stored,
                 const std::string& source);
 
   int64_t last_extra_id_ = 100;
+  std::map<std::string, std::optional<Edge>> shared_;
   std::deque<float> constants_;
   std::deque<int32_t> integer_constants_;
 };

@@ -59,15 +59,19 @@ class GraphConv : public GraphBuilder {
   }
 
  private:
-  void describe_epilogue(Edge value) {
+  void describe_epilogue(const Edge& sums) {
     const std::vector<EpilogueStep> steps = epilogue_of(subject);
-    for (const EpilogueStep& step : steps) {
-      std::vector<Edge> inputs{value};
-      if (!step.operand.empty()) inputs.push_back(given(step.operand));
-      value = apply(step.function->name, inputs,
-                    &step == &steps.back() ? std::optional(given("y")) : std::nullopt);
-    }
+    Edge value = times(sums, {"descale_x", "descale_w"});
+    write_scaled("y", given("y"), {}, [&](const Edge& result) {
+      for (const EpilogueStep& step : steps) {
+        std::vector<Edge> inputs{value};
+        if (!step.operand.empty()) inputs.push_back(given(step.operand));
+        value = apply(step.function->name, inputs,
+                      &step == &steps.back() ? std::optional(result) : std::nullopt);
+      }
+    });
   }
+
   Node describe_convolution(const Conv& conv) {
     Node node(api, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, "convolution");
     node.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, compute_type());

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "suites/cudnn/graph/engine_choice.h"
-
 namespace dnnfuzz::cudnn {
 namespace {
 
@@ -84,8 +82,10 @@ class Planner {
     if (subject_.named_engine()) {
       try_engine(EngineChoice::parse(subject_.word("engine")));
     } else {
-      if (heuristic == "all" || heuristic == "a")
+      if (heuristic == "all" || heuristic == "a") {
+        try_first_choice();
         ask("a", CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_INSTANT);
+      }
       if (heuristic == "all" || heuristic == "b") ask("b", CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_B);
       if (heuristic == "all" || heuristic == "fallback")
         ask("fallback", CUDNN_HEUR_MODE_FALLBACK, CUDNN_HEUR_MODE_INSTANT);
@@ -105,6 +105,13 @@ class Planner {
 
   void set_profile(Node& node, Attribute attribute) const {
     if (!is_live()) node.set(attribute, api_.context().profile);
+  }
+
+  void try_first_choice() {
+    if (!parts_.first_choice) return;
+    try_engine(*parts_.first_choice);
+    if (const std::string name = parts_.first_choice->text(); names_.contains(name))
+      api_.outcome().offers.push_back(name);
   }
 
   void ask(const std::string& name, cudnnBackendHeurMode_t mode,
@@ -254,6 +261,7 @@ class Planner {
     if (!names_.insert(name).second) return;
     api_.focus("engine=" + name);
     const bool is_new_engine = indexes_.insert(choice.index).second;
+    if (parts_.needs_one_plan && !plans_.empty()) return;
     taken_.push_back(choice);
     // Each such plan takes about half a second, so an engine gets one set of knobs in a case.
     if (!is_new_engine && !is_drawing_knobs_ && compiles_at_run_time(engine)) return;

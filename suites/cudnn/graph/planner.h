@@ -2,6 +2,7 @@
 #pragma once
 
 #include "suites/cudnn/graph/backend.h"
+#include "suites/cudnn/graph/engine_choice.h"
 
 namespace dnnfuzz::cudnn {
 
@@ -13,6 +14,9 @@ struct Graph {
   std::map<int64_t, Locate> pointers;  ///< by the unique ids of the tensors that are not virtual
   int64_t scratch_bytes = 0;
   bool is_deterministic = true;  ///< false where the docs say so, though no engine's notes do
+  /// What cudnn-frontend puts ahead of heuristic A's offers, so that its users get it.
+  std::optional<EngineChoice> first_choice;
+  bool needs_one_plan = false;  ///< it only serves another graph
 };
 
 /// The plans refer to `api` and `graph`.

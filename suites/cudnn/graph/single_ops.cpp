@@ -1,4 +1,4 @@
-// Graphs of one pointwise operation, reduction or matrix product.
+// Graphs of one pointwise operation or reduction.
 #include "suites/cudnn/graph/builder.h"
 
 namespace dnnfuzz::cudnn {
@@ -26,17 +26,6 @@ class GraphReduce : public GraphBuilder {
   }
 };
 
-class GraphMatmul : public GraphBuilder {
- public:
-  using GraphBuilder::GraphBuilder;
-
-  void describe() override {
-    const Edge a = given("a");
-    const Edge b = given("b");
-    multiply(a, b, given("y"));
-  }
-};
-
 }  // namespace
 
 std::unique_ptr<Problem> open_graph_pointwise(const Case& subject, Context& context,
@@ -47,11 +36,6 @@ std::unique_ptr<Problem> open_graph_pointwise(const Case& subject, Context& cont
 std::unique_ptr<Problem> open_graph_reduce(const Case& subject, Context& context,
                                            Outcome& outcome) {
   return std::make_unique<GraphReduce>(subject, context, outcome);
-}
-
-std::unique_ptr<Problem> open_graph_matmul(const Case& subject, Context& context,
-                                           Outcome& outcome) {
-  return std::make_unique<GraphMatmul>(subject, context, outcome);
 }
 
 }  // namespace dnnfuzz::cudnn

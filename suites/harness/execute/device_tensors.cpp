@@ -24,8 +24,9 @@ DeviceTensors::DeviceTensors(const ExecutionContext& context, const Tensors& ten
   std::map<size_t, std::vector<TensorView>> by_owner;
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
+    // A kernel may pass over parts of a mask, which NVIDIA's tests start at 0 too.
     by_owner[find_tensor(tensors, tensor.shares).value_or(place)].emplace_back(
-        tensor, place, data.contents[place],
+        tensor, place, tensor.reported ? Contents{{0}} : data.contents[place],
         tensor.batch_axis == 0U ? first_row * (tensor.elements() / tensor.dims.front()) : 0);
     if (tensor.role == Role::output) outputs_.push_back(place);
   }

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "suites/harness/execute/drop_rate.h"
+
 namespace dnnfuzz {
 
 namespace {
@@ -82,9 +84,25 @@ std::optional<Defect> EngineChecker::run_and_check(const Plan& plan) {
   if (!reference_) return device_tensors_.inspect(std::vector(tensors_.size(), Extents{0}));
   if (auto defect = device_tensors_.inspect(reference_->samples())) return defect;
   for (const size_t output : device_tensors_.outputs()) {
+    if (auto defect = adopt_mask(output)) return defect;
+  }
+  for (const size_t output : device_tensors_.outputs()) {
     if (auto defect = check_values(output, plan)) return defect;
   }
   return std::nullopt;
+}
+
+/// If the output is a reported mask, the others are judged by it from here on.
+std::optional<Defect> EngineChecker::adopt_mask(size_t output) {
+  const std::optional<ReportedMask>& mask = tensors_[output].reported;
+  if (!mask) return std::nullopt;
+  const TensorView& view = device_tensors_.view(output);
+  if (Dense& adopted = data_.contents[output].values; adopted != view.readout().values) {
+    adopted = view.readout().values;
+    reference_->forget();
+    accepted_.clear();
+  }
+  return mask->is_whole ? check_drop_rate(view, mask->drop_rate, context_.calls) : std::nullopt;
 }
 
 void EngineChecker::note_exact_digests(const Plan& plan) {
@@ -136,6 +154,8 @@ std::optional<Defect> EngineChecker::check_values(size_t output, const Plan& pla
     defect = judge_values(output, plan, comparison);
     if (!defect) accepted_.push_back({output, digest, plan.numerics, comparison});
   }
+  // A maximum is no evidence for the values, and honest ones lie at the ends of their range.
+  if (tensors_[output].is_auxiliary) return defect;
   EngineOutcome& engine = outcome_.engines[plan.outcome];
   engine.is_conclusive = engine.is_conclusive || comparison.is_conclusive;
   engine.worst_ratio = std::max(engine.worst_ratio, comparison.worst_ratio);

@@ -48,6 +48,7 @@ class EngineChecker {
   void note_exact_digests(const Plan& plan);
   std::optional<Defect> judge_values(size_t output, const Plan& plan, Comparison& comparison);
   std::optional<Defect> check_twice(const Plan& plan);
+  std::optional<Defect> adopt_mask(size_t output);
   std::optional<Defect> check_values(size_t output, const Plan& plan);
   Defect wrong_values(size_t output, size_t checked, const Comparison& comparison);
   [[nodiscard]] bool has_nan() const;

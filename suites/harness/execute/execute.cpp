@@ -145,6 +145,11 @@ void check_budget(const ExecutionContext& context, const Case& subject) {
     throw Skipped{Reason::over_work};
   if (subject.word("type") == "i8" && subject.op().oracle()->formula(subject))
     throw Skipped{"the reference has i8 for plain convolution only"};
+  for (const Tensor& tensor : subject.op().tensors(subject)) {
+    const bool is_result = tensor.role == Role::output || tensor.domain == Domain::derived;
+    if (is_result && is_integer(tensor.type) && subject.uses(tensor.name + ".type"))
+      throw Skipped{"the reference rounds no floating-point result to an integer"};
+  }
 }
 
 /// A target without cuDNN's contract is there for its numbers alone, and its planning builds
@@ -154,6 +159,8 @@ void check_worth_trying(const ExecutionContext& context, const Case& subject,
   if (context.target.is_under_contract()) {
     if (const Rule* rule = expectation.first(Demand::inexpressible))
       throw Skipped{{Reason::inexpressible, std::string(rule->id)}};
+    if (const Rule* rule = expectation.first(Demand::unsupported))
+      throw Skipped{{Reason::unsupported, std::string(rule->id)}};
     return;
   }
   if (!expectation.is_legal()) throw Skipped{"the case is illegal, and the contract is cuDNN's"};

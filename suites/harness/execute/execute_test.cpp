@@ -67,15 +67,10 @@ Tensor within(const char* owner, Tensor tensor, int64_t offset, Extents strides 
   return tensor;
 }
 
-Tensor in_pages(Tensor tensor, int64_t size, Extents starts) {
-  tensor.pages = Pages{1, size, {5, 2}, std::move(starts)};
-  return tensor;
-}
-
 Tensors interleaved() {
   return {within("", matrix("x"), 0, {14, 1}), within("x", matrix("y"), 6, {14, 1})};
 }
-Tensors ragged() { return {in_pages(matrix("x"), 6, {0, 5}), in_pages(matrix("y"), 6, {3, 0})}; }
+Tensors gapped() { return {matrix("x"), within("", matrix("y"), 0, {8, 1})}; }
 
 std::map<std::string, Tensors> arrangements() {
   Tensors many;
@@ -85,11 +80,7 @@ std::map<std::string, Tensors> arrangements() {
            {matrix("x", ElementType::f64), matrix("b", ElementType::bf16),
             matrix("y", ElementType::f16)}},
           {"interleaved", interleaved()},
-          {"in place", {matrix("x"), matrix("b"), within("x", matrix("y"), 0)}},
-          {"ragged", ragged()},
-          {"shuffled and shared pages",
-           {in_pages(matrix("x"), 2, {4, 0, 8, 4, 0, 0}),
-            in_pages(matrix("y"), 2, {6, 2, 10, 0, 0, 0})}}};
+          {"in place", {matrix("x"), matrix("b"), within("x", matrix("y"), 0)}}};
 }
 
 std::byte* bytes_at(const Pointer& pointer, int64_t offset) {
@@ -117,7 +108,6 @@ class Execute : public testing::Test, public CallObserver, public Target {
   void add_up(const Bindings& bindings, double error = 0) const {
     const size_t last = tensors.size() - 1;
     for (int64_t index = 0; index < tensors[last].elements(); ++index) {
-      if (!tensors[last].stores(index)) continue;
       double sum = index == 7 ? error : 0;
       for (size_t place = 0; place < last; ++place)
         sum += load_element(tensors[place].type, element(bindings, place, index));
@@ -212,8 +202,6 @@ TEST_F(Execute, AWriteOutsideTheOutputsElementsIsCaught) {
   tensors = interleaved();
   EXPECT_EQ(fault_at(0, 4), "memory write into the input x");
   EXPECT_EQ(fault_at(1, 24), "memory write into a stride gap of y");
-  tensors = ragged();
-  EXPECT_EQ(fault_at(1, 8), "memory write into a stride gap of y");
 }
 
 TEST_F(Execute, AnOutputThatIsNotWrittenFails) {
@@ -246,8 +234,8 @@ TEST_F(Execute, StateLastsFromLaunchToLaunchAndTheWorkspaceDoesNot) {
 }
 
 /// The recorded kernel writes to the element of y that the variable AT names.
-TEST_F(Execute, AReproTellsAStrayWriteFromAnElementInSharedAndRaggedTensors) {
-  for (const auto& [arrangement, stray] : {std::pair{interleaved(), 6}, std::pair{ragged(), 2}}) {
+TEST_F(Execute, AReproTellsAStrayWriteFromAnElementInSharedAndGappedTensors) {
+  for (const auto& [arrangement, stray] : {std::pair{interleaved(), 6}, std::pair{gapped(), 6}}) {
     tensors = arrangement;
     const EngineOutcome engine = run_and([&, stray = stray](const Bindings& bindings) {
       calls.statement(

@@ -24,7 +24,10 @@ class FormulaReference : public Reference {
           return tensor.role == Role::output && tensor.elements() > whole_element_limit;
         });
     for (size_t place = 0; is_sampled_ && place < tensors.size(); ++place) {
-      if (tensors[place].role == Role::output) sample(place);
+      const Tensor& tensor = tensors[place];
+      if (tensor.reported && tensor.elements() > whole_element_limit)
+        throw Skipped{"dropout's mask is too large for the reference"};
+      if (tensor.role == Role::output && !tensor.reported) sample(place);
     }
   }
 
@@ -72,10 +75,11 @@ class FormulaReference : public Reference {
     for (size_t place = 0; place < tensors_.size(); ++place) {
       models.emplace_back(arithmetic_of(subject_, tensors_, place), data_, numerics);
       if (tensors_[place].role != Role::output) continue;
-      answer[place] = {
-          samples[place],
-          std::vector<ExpectedValue>(
-              is_sampled ? samples[place].size() : to_size(tensors_[place].elements()), {0, 0})};
+      const Tensor& tensor = tensors_[place];
+      const bool is_whole = !is_sampled || (tensor.reported && &samples == &samples_);
+      answer[place] = {samples[place],
+                       std::vector(is_whole ? to_size(tensor.elements()) : samples[place].size(),
+                                   tensor.has_gaps ? ExpectedValue{} : ExpectedValue{0, 0})};
       for (const int64_t index : samples[place]) groups.insert(formula_.group_of(place, index));
     }
     const auto keep = [&](size_t place, int64_t index, const Bounded& number) {

@@ -132,7 +132,7 @@ const std::string& why_no_kernels(Device& device, Calls& calls) {
 }
 
 bool suits_kernels(const Tensor& tensor) {
-  return tensor.bytes() >= least_bytes && !tensor.pages && tensor.dims.size() <= most_task_axes;
+  return tensor.bytes() >= least_bytes && tensor.dims.size() <= most_task_axes;
 }
 
 void fill_on_device(Device& device, const TensorView& view) {

@@ -1,6 +1,7 @@
 #include "suites/harness/execute/reference.h"
 
 #include "reference/onednn/onednn.h"
+#include "reference/onednn/problem.h"
 
 namespace dnnfuzz {
 
@@ -19,16 +20,7 @@ const ExpectedOutput& Reference::expected(size_t output, const Numerics& numeric
   for (const auto& [earlier, answer] : answers_) {
     if (earlier == key) return answer[output];
   }
-  Answer& answer = answers_.emplace_back(key, compute(key)).second;
-  for (size_t place = 0; place < tensors_.size(); ++place) {
-    std::vector<ExpectedValue>& elements = answer[place].elements;
-    for (size_t at = 0; tensors_[place].pages && at < elements.size(); ++at) {
-      if (!tensors_[place].stores(samples_[place].empty() ? static_cast<int64_t>(at)
-                                                          : samples_[place][at]))
-        elements[at] = {};
-    }
-  }
-  return answer[output];
+  return answers_.emplace_back(key, compute(key)).second[output];
 }
 
 bool Reference::is_exact(size_t output, const Numerics& numerics) {
@@ -54,13 +46,11 @@ std::vector<Dense> Reference::dense_values() const {
   return values;
 }
 
-/// oneDNN has no f64, i8 sums that may saturate and no contract for special values, and cannot be
-/// its own reference.
+/// oneDNN has no contract for special values, and cannot be its own reference.
 bool Reference::may_ask_onednn() const {
-  const ElementType type = tensors_.front().type;
   return context_.settings.uses_onednn &&
          context_.target.environment().target != TargetKind::onednn && !data_.is_special &&
-         type != ElementType::f64 && type != ElementType::i8;
+         onednn::why_not_these_types(subject_).empty();
 }
 
 bool Reference::ask_onednn(std::vector<Dense>& values) const {

@@ -17,12 +17,15 @@ class Reference {
 
   /// Indexed like the tensors; empty where an output is checked whole.
   [[nodiscard]] const std::vector<Extents>& samples() const { return samples_; }
-  /// Valid until `arbitrate`.
+  /// Valid until `arbitrate` or `forget`.
   const ExpectedOutput& expected(size_t output, const Numerics& numerics);
   [[nodiscard]] virtual ExpectedValue expected_at(size_t output, int64_t index,
                                                   const Numerics& numerics) const = 0;
   /// Whether no element has any tolerance. Samples do not speak for the other elements.
   virtual bool is_exact(size_t output, const Numerics& numerics);
+
+  /// Call it when the data has changed.
+  void forget() { answers_.clear(); }
 
   /// A mismatch counts only when oneDNN and the oracle agree on it. Where `expected` came from
   /// oneDNN, this replaces it by the oracle's answer, and otherwise gives false.

@@ -45,13 +45,8 @@ Function by_width(int64_t bytes, const std::array<Function, 4>& functions) {
 }
 
 std::string layout_source(const Tensor& tensor) {
-  const std::string strided = fmt::format("/*dims*/ {{{}}}, /*strides*/ {{{}}}",
-                                          join(tensor.dims, ", "), join(tensor.strides, ", "));
-  if (!tensor.pages) return "strided(" + strided + ")";
-  const Pages& pages = *tensor.pages;
-  return fmt::format(
-      "paged({}, /*axis*/ {}, /*page size*/ {}, /*lengths*/ {{{}}}, /*starts*/ {{{}}})", strided,
-      pages.axis, pages.size, join(pages.lengths, ", "), join(pages.starts, ", "));
+  return fmt::format("strided(/*dims*/ {{{}}}, /*strides*/ {{{}}})", join(tensor.dims, ", "),
+                     join(tensor.strides, ", "));
 }
 
 }  // namespace

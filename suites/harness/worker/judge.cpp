@@ -321,7 +321,7 @@ class Judge {
 Signature hang_signature(const Case& subject, const Result& result,
                          const Environment& environment) {
   return {Verdict::hang,
-          scope_of(subject, result.tier, expectation_of(subject, environment.version), environment),
+          scope_of(subject, result.tier, expectation_of(subject, environment), environment),
           result.call};
 }
 

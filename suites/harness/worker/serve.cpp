@@ -58,7 +58,7 @@ class Server {
  private:
   void run_case(const Case& subject, int64_t index, const ExecuteSettings& settings) {
     const Environment& environment = target_->environment();
-    const Expectation expectation = expectation_of(subject, environment.version);
+    const Expectation expectation = expectation_of(subject, environment);
     const Outcome outcome = try_case({*target_, calls_, settings}, subject, expectation);
     Result result = judge(subject, expectation, outcome, environment);
     result.index = index;

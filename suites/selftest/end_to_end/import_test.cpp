@@ -95,6 +95,48 @@ TEST_F(ImportLoop, TheFormsOfAttention) {
   expect_loop("", "--gpu h100", lines);
 }
 
+/// The log holds no lengths, so these have those that the importer assumes.
+Words stored_and_narrow_forms(bool is_newest) {
+  Words forms{"fwd type=f16 key_lengths=63 page=16",
+              "fwd type=f16 key_lengths=63 page=16 form=unified",
+              "fwd type=f16 key_lengths=63 causal=1",
+              "fwd type=f16 dropout=0.25",
+              "bwd type=f16 dropout=0.1 dropout_mask=given",
+              "fwd type=f16 bias=1 bias.type=f32",
+              "fwd type=e4m3 causal=1 o.type=bf16",
+              "bwd type=e4m3 kv_heads=1 do.type=e5m2 dk.type=bf16"};
+  if (is_newest) {
+    forms.insert(forms.end(),
+                 {"fwd type=f16 key_lengths=63 ragged=1 offsets=i32 page=16",
+                  "fwd type=f16 key_lengths=63 ragged=1 padded=queries",
+                  "bwd type=f16 key_lengths=63 ragged=1 padded=stats",
+                  "bwd type=f16 key_lengths=63 ragged=1 totals=1 kv_heads=1",
+                  "bwd type=f16 key_lengths=63 ragged=1 totals=1 form=unified",
+                  "fwd type=f16 causal=1 window=32 diagonal=bottom_right sink=1 scores=1",
+                  "fwd type=f16 causal=1 window=32 bias=1 sink=1 dropout=0.25 form=unified",
+                  "bwd type=f16 causal=1 bias=1 bias_grad=1 sink=1 dropout=0.25 form=unified",
+                  "fwd type=e4m3 form=unified", "fwd type=e4m3 block=32",
+                  "fwd type=e4m3 block=32 form=unified", "bwd type=e4m3 block=32"});
+  }
+  Words lines{"matmul type=e4m3 n=2 rows=8 inner=64 columns=16 b.type=e5m2 y.type=e4m3 amax=1",
+              "matmul type=bf16 rows=8 inner=64 columns=32 a.type=i8",
+              "matmul type=e4m3 rows=8 inner=64 columns=48 block=32",
+              "matmul.grouped type=bf16 experts=4 rows=10 inner=32 columns=16 top_k=2 mode=gather",
+              "matmul.grouped type=e4m3 experts=3 rows=10 inner=32 columns=16 top_k=2 mode=scatter",
+              "conv.dgrad type=e4m3 layout=nhwc c=16 k=32 in=4x5 filter=3 x.type=bf16",
+              "conv.fused type=e4m3 layout=nhwc c=16 k=16 in=4x5 filter=3 amax=1"};
+  for (const std::string& form : forms)
+    lines.push_back("attention." + form + " n=2 heads=3 queries=16 keys=64 depth=128");
+  return lines;
+}
+
+TEST_F(ImportLoop, RaggedPagedDroppedAndNarrowForms) {
+  for (const std::string version : {"", "9.29"}) {
+    expect_loop(version, "--gpu b200", stored_and_narrow_forms(!version.empty()));
+    EXPECT_THAT(output.out, Not(HasSubstr("not imported")));
+  }
+}
+
 TEST_F(ImportLoop, OperationsThatNeverReachAGraph) {
   for (const char* version : {"", "8.9.7 12"})
     expect_loop(version, "--tier descriptor", graph_cases());

@@ -70,8 +70,7 @@ std::string rules_text(const Expectation& expectation, const Case& subject) {
     text += row("cause", advice.cause) + row("cure", advice.cure);
   Words others;
   for (const Rule* other : expectation.broken) {
-    if (other != rule &&
-        (other->demand == Demand::excluded ? Demand::limit : other->demand) == demand)
+    if (other != rule && (other->is_limit() ? Demand::limit : other->demand) == demand)
       others.emplace_back(other->id);
   }
   return text + row("also", join(others, ", "));
@@ -151,7 +150,7 @@ Paragraph explain_case(const Entry& entry, const Replay& replay, const KnownIssu
   const paste::Tally& tally = entry.second;
   const Case subject = parse_case(entry.first);
   const Expectation expectation =
-      expectation_of(subject, replay.result ? replay.environment.version : newest_version);
+      replay.result ? expectation_of(subject, replay.environment) : expectation_of(subject);
   const bool is_sound = expectation.is_legal() && expectation.first(Demand::limit) == nullptr;
   Paragraph paragraph{fmt::format("Line {} ({})\n", tally.first.line, tally.first.format) +
                           row("case", entry.first) + row("assumed", tally.assumed) +

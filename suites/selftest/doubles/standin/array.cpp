@@ -59,16 +59,26 @@ Array Job::read(const View& view) {
   return array;
 }
 
+/// An eighth is within what FP8 may honestly lose.
+double Job::spoiled(ElementType type, double value) const {
+  if (has_fp8) return value > 0 ? -4 - value : 4 - value;
+  return value + (is_integer(type) ? 1 : (1 + std::abs(value)) / 8);
+}
+
+/// The first element is the one that a ragged tensor is surest to store.
+void Job::plant(ElementType type, Array& array) {
+  if (is_next_spoiled()) array[0] = spoiled(type, array[0]);
+}
+
 void Job::write(const View& view, const Array& array, double alpha, double beta) {
   static int64_t launches = 0;
-  if (outputs_ == 0) ++launches;
+  if (outputs_ == 0 && fault != Fault::none) ++launches;
   const bool is_unordered = fault == Fault::unordered_sum && launches % 2 == 0;
-  const bool is_spoiled = outputs_++ == spoiled_output() && fault == Fault::wrong_element;
+  const bool is_spoiled = is_next_spoiled();
   for_each_element(view, [&](int64_t index, std::byte* element) {
     double value = round(alpha * array[index]);
     if (beta != 0) value = round(value + round(beta * load_element(view.type, element)));
-    if (is_spoiled && index == array.size() / 2)
-      value += is_integer(view.type) ? 1 : (1 + std::abs(value)) / 8;
+    if (is_spoiled && index == array.size() / 2) value = spoiled(view.type, value);
     store_element(view.type, element, value);
     if (is_unordered && index == 0) *element ^= std::byte{1};
   });

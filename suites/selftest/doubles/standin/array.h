@@ -40,11 +40,18 @@ class Job {
 
   [[nodiscard]] static Array read(const View& view);
   void write(const View& view, const Array& array, double alpha = 1, double beta = 0);
+  /// For an output that is written in parts: plants `wrong_element`, which `write` does by itself.
+  void plant(ElementType type, Array& array);
 
   Fault fault;
+  bool has_fp8 = false;           ///< anywhere in the launch
+  bool has_fp8_operands = false;  ///< in the product at hand
   Rounder round;
 
  private:
+  bool is_next_spoiled() { return outputs_++ == spoiled_output() && fault == Fault::wrong_element; }
+  [[nodiscard]] double spoiled(ElementType type, double value) const;
+
   int outputs_ = 0;
 };
 

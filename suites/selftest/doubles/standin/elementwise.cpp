@@ -48,7 +48,8 @@ double fold(const Job& job, cudnnReduceTensorOp_t mode, double so_far, double x,
     case CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS: return x == 0 ? so_far : so_far * x;
     case CUDNN_REDUCE_TENSOR_MIN: return -maximum(job, -so_far, -x, keeps_nan);
     case CUDNN_REDUCE_TENSOR_MAX: return maximum(job, so_far, x, keeps_nan);
-    case CUDNN_REDUCE_TENSOR_AMAX: return maximum(job, so_far, std::abs(x), keeps_nan);
+    case CUDNN_REDUCE_TENSOR_AMAX:
+      return maximum(job, so_far, job.fault == Fault::signed_amax ? x : std::abs(x), keeps_nan);
     case CUDNN_REDUCE_TENSOR_NORM1: return so_far + std::abs(x);
     case CUDNN_REDUCE_TENSOR_NORM2: return so_far + job.round(x * x);
     default: return so_far + x;

@@ -55,7 +55,18 @@ Fault fault_for(const std::string& engine) {
                            "drops_sink",
                            "reads_padding",
                            "unordered_sum",
-                           "keyless_nan"};
+                           "keyless_nan",
+                           "keyless_unwritten",
+                           "drops_key",
+                           "early_offset",
+                           "pages_in_order",
+                           "half_dropout",
+                           "other_mask",
+                           "unscaled_dropout",
+                           "drops_factor",
+                           "signed_amax",
+                           "untiled_scales",
+                           "first_expert"};
   const std::string api = engine.starts_with("legacy") ? "legacy" : "graph";
   for (const std::string& plant : split(setting, ';')) {
     const Words parts = split(plant, ',');

@@ -49,6 +49,17 @@ enum class Fault : uint8_t {
   reads_padding,    ///< the unified operation takes no notice of the keys' lengths
   unordered_sum,    ///< in any op but convolution: one last bit of each output alternates
   keyless_nan,      ///< a query that sees no key gets NaN
+  keyless_unwritten,  ///< a query that sees no key gets no statistics
+  drops_key,          ///< the product over the keys leaves out the first, if there are several
+  early_offset,       ///< each ragged sequence but the first starts one token early
+  pages_in_order,     ///< the page table is not read
+  half_dropout,       ///< the mask drops half as much as it should
+  other_mask,         ///< the gradient draws another dropout mask than the forward pass
+  unscaled_dropout,   ///< what dropout keeps is not scaled up
+  drops_factor,       ///< an FP8 factor of 2 or more is left out
+  signed_amax,        ///< the largest magnitude is taken of the positive values alone
+  untiled_scales,     ///< block scales are read in row-major order
+  first_expert,       ///< every token meets the weights of the first expert
 };
 
 /// The planted fault, if it is planted in every engine or in this one, which is a graph engine's

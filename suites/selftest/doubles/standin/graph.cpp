@@ -1,6 +1,6 @@
-// The backend API. The real library builds and validates every descriptor, for the H100 profile
-// wherever the caller gives a handle. Only execution is ours, and the plans of engines that compile
-// at run time: their kernels would take half a second each, and never be run.
+// The backend API. The real library builds and validates every descriptor, for the H100 or B200
+// profile wherever the caller gives a handle. Only execution is ours, and the plans of engines that
+// compile at run time: their kernels would take half a second each, and never be run.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 
 #include "reference/core/arithmetic.h"
 #include "suites/selftest/doubles/standin/handle.h"
+#include "suites/selftest/doubles/standin/machine.h"
 #include "suites/selftest/doubles/standin/record.h"
 
 #define REAL(name) (real<decltype(&(name)), [] { return #name; }>())
@@ -41,7 +42,7 @@ const std::string& profile_text() {
   static const std::map<std::string, std::string> profiles{
 #include "profiles.inc"
   };
-  return profiles.at("h100");
+  return profiles.at(Machine::capability() == 100 ? "b200" : "h100");
 }
 
 cudnnStatus_t set_profile_text(Descriptor descriptor) {

@@ -102,6 +102,10 @@ ElementType element_type_of(cudnnDataType_t type) {
   if (type == CUDNN_DATA_HALF) return ElementType::f16;
   if (type == CUDNN_DATA_BFLOAT16) return ElementType::bf16;
   if (type == CUDNN_DATA_INT8) return ElementType::i8;
+  if (type == CUDNN_DATA_FP8_E4M3) return ElementType::e4m3;
+  if (type == CUDNN_DATA_FP8_E5M2) return ElementType::e5m2;
+  if (type == CUDNN_DATA_FP8_E8M0) return ElementType::e8m0;
+  if (type == CUDNN_DATA_INT64) return ElementType::i64;
   if (type == CUDNN_DATA_INT32) return ElementType::i32;
   return type == CUDNN_DATA_DOUBLE ? ElementType::f64 : ElementType::f32;
 }

@@ -51,22 +51,6 @@ Array softmax(const Job& job, const Array& x, cudnnSoftmaxAlgorithm_t algorithm,
 Array softmax_back(const Job& job, const Array& y, const Array& dy,
                    cudnnSoftmaxAlgorithm_t algorithm, cudnnSoftmaxMode_t mode);
 
-struct AttentionInputs {
-  const Array& q;
-  const Array& k;
-  const Array& v;
-  double scale;
-  const Array* key_counts;
-  ElementType type;
-};
-
-struct Attended {
-  Array o;
-  Array stats;
-};
-
-Attended attend(const Job& job, const AttentionInputs& in);
-
 struct LocalNorm {
   unsigned window = 0;
   double alpha = 0;

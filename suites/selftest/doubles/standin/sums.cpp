@@ -107,13 +107,13 @@ class Summation {
 std::string key_of(const Convolution& convolution) {
   std::string key =
       join(Extents{static_cast<int64_t>(convolution.output), convolution.is_flipped ? 1 : 0,
-                   convolution.uses_tf32 ? 1 : 0, static_cast<int64_t>(convolution.fault),
-                   static_cast<int64_t>(convolution.views[0].type)});
+                   convolution.uses_tf32 ? 1 : 0, static_cast<int64_t>(convolution.fault)});
   for (const Extents* numbers : {&convolution.pad, &convolution.stride, &convolution.dilation})
     key += " " + join(*numbers);
   for (const View& view : convolution.views) {
     if (bytes_of(view) > largest_remembered) return "";
-    key += " " + join(view.dims) + " " + join(view.strides) + " ";
+    key +=
+        " " + std::string(cpp_name(view.type)) + join(view.dims) + " " + join(view.strides) + " ";
     if (&view != &convolution.views.at(convolution.output))
       key.append(reinterpret_cast<const char*>(view.data), bytes_of(view));
   }
