@@ -1,5 +1,8 @@
 // Every op on the stand-in: a planted wrong result is caught, and an honest one is not.
 #include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <map>
 
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
@@ -24,18 +27,32 @@ class EveryOp : public Driving {
         more, command));
   }
 
-  /// The verdicts of those cases of the `ops` suite that have more outputs than that.
-  void expect_verdicts(const std::string& fault, int64_t output, const std::string& verdict) const {
+  /// Puts the newest cuDNN behind the stand-in, with the profile of an h100 or a b200.
+  static std::string newest(bool is_blackwell) {
+    return fmt::format(
+        "DNNFUZZ_STANDIN_CAPABILITY={} LD_LIBRARY_PATH=$(cd \"$($SOURCE/ci/get-cudnn 9.29)\" && "
+        "echo "
+        "$PWD/lib:$PWD/../cu13/lib)",
+        is_blackwell ? 100 : 90);
+  }
+
+  /// The verdicts of those named cases that have more outputs than that.
+  void expect_verdicts(const std::string& fault, int64_t output, const std::string& verdict,
+                       const std::string& names, const std::string& variables) const {
     Words lines;
     for (const conformance::NamedCase& named : conformance::named_cases()) {
       const Case subject = parse_case(named.line);
-      if (named.suite == "ops" &&
-          std::ranges::count(subject.op().tensors(subject), Role::output, &Tensor::role) > output)
+      const auto is_result = [](const Tensor& tensor) {
+        return tensor.role == Role::output && !tensor.is_auxiliary;
+      };
+      if (fnmatch(names.c_str(), (named.suite + "." + named.name).c_str(), 0) == 0 &&
+          std::ranges::count_if(subject.op().tensors(subject), is_result) > output)
         lines.push_back(named.line);
     }
     write_file(folder / "cases.txt", join(lines, "\n"));
-    const Answer answer = on_stand_in(fault, "replay --json cases.txt",
-                                      fmt::format("DNNFUZZ_STANDIN_OUTPUT={}", output));
+    const Answer answer =
+        on_stand_in(fault, "replay --json cases.txt",
+                    fmt::format("{} DNNFUZZ_STANDIN_OUTPUT={}", variables, output));
     const Words results = split(trim(answer.out), '\n');
     ASSERT_EQ(results.size(), lines.size()) << answer.errors;
     for (const std::string& result : results)
@@ -45,9 +62,53 @@ class EveryOp : public Driving {
 };
 
 TEST_F(EveryOp, AWrongElementInAnyOutputIsCaught) {
-  expect_verdicts("none", 0, "pass");
+  expect_verdicts("none", 0, "pass", "ops.*", "");
   for (int64_t output = 0; output < 5; ++output)
-    expect_verdicts("wrong_element", output, "wrong-value");
+    expect_verdicts("wrong_element", output, "wrong-value", "ops.*", "");
+}
+
+TEST_F(EveryOp, EachFormRunsWhereItsNameSays) {
+  for (const auto& [names, variables] :
+       std::map<std::string, std::string>{{"forms.v9_19.h100.*", ""},
+                                          {"forms.v9_19.b200.*", "DNNFUZZ_STANDIN_CAPABILITY=100"},
+                                          {"forms.*.h100.*", newest(false)},
+                                          {"forms.*.b200.*", newest(true)}})
+    expect_verdicts("none", 0, "pass", names, variables);
+}
+
+TEST_F(EveryOp, AWrongElementInAnyFormIsCaught) {
+  for (const bool is_blackwell : {false, true})
+    expect_verdicts("wrong_element", 0, "wrong-value",
+                    is_blackwell ? "forms.*.b200.*" : "forms.*.h100.*", newest(is_blackwell));
+}
+
+/// The stand-in rounds as an honest kernel of each precision would, so its pass is the other side
+/// of each bound.
+TEST_F(EveryOp, TheFaultsThatEachFormInvitesAreCaught) {
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"drops_key", "ops.attention.*"},
+      {"drops_key", "forms.*.h100.attention.*"},
+      {"drops_key", "forms.*.b200.attention.*"},
+      {"early_offset", "ops.attention.*.ragged"},
+      {"pages_in_order", "*paged"},
+      {"half_dropout", "ops.attention.*.dropout"},
+      {"half_dropout", "forms.*.unified_dropout"},
+      {"other_mask", "*.attention.bwd.*dropout"},
+      {"unscaled_dropout", "*.attention.*.given_mask"},
+      {"unscaled_dropout", "forms.*.unified_dropout"},
+      {"drops_factor", "forms.*.h100.attention.*fp8*"},
+      {"drops_factor", "forms.*.h100.matmul.fp8"},
+      {"drops_factor", "forms.*.conv.fused.fp8"},
+      {"signed_amax", "forms.*.h100.attention.bwd.fp8*"},
+      {"untiled_scales", "forms.*blocks"},
+      {"first_expert", "*.matmul.grouped*"},
+      {"keyless_unwritten", "ops.attention.fwd.padded"}};
+  for (const auto& [fault, names] : faults) {
+    SCOPED_TRACE(fault);
+    const bool is_blackwell =
+        names.ends_with("blocks") || names.find("b200") != std::string::npos || names == "*paged";
+    expect_verdicts(fault, 0, "wrong-value", names, newest(is_blackwell));
+  }
 }
 
 TEST_F(EveryOp, NoneRaisesAFalseAlarm) {
@@ -66,8 +127,25 @@ TEST_F(EveryOp, NoneRaisesAFalseAlarm) {
       EXPECT_THAT(doubtful.at("signature").get<std::string>(), HasSubstr("ENGINEHEUR"))
           << answer.out;
     EXPECT_THAT(answer.out, Not(HasSubstr("oneDNN and the oracle disagree")));
-    EXPECT_GT(run.at("verdicts").at("pass"), cases / 2) << op->name();
+    // Many forms of attention need a newer cuDNN, or another GPU.
+    EXPECT_GT(run.at("verdicts").at("pass"), cases / (op->name().starts_with("attention") ? 3 : 2))
+        << op->name();
   }
+}
+
+TEST_F(EveryOp, NorDoTheNewestFormsOnBlackwell) {
+  const Answer answer = on_stand_in(
+      "none", "run --op 'attention.*' --sizes tiny --seed 1 --cases 200 --out run", newest(true));
+  EXPECT_EQ(answer.code, 0) << answer.out << answer.errors;
+  EXPECT_GT(summary().at("verdicts").at("pass"), 100);
+}
+
+TEST_F(EveryOp, WhatTheFrontendRefusesNeverReachesTheLibrary) {
+  const Answer answer =
+      on_stand_in("none", "replay attention.fwd type=e4m3 keys=9 depth=16 bias=1 dropout=0.5");
+  EXPECT_EQ(answer.code, 3);
+  EXPECT_THAT(answer.out,
+              AllOf(testing::StartsWith("skipped"), HasSubstr("attention.fp8-is-plain")));
 }
 
 TEST_F(EveryOp, ARefusedLaunchIsNoWrongValueForACarelessCaller) {
@@ -142,6 +220,12 @@ INSTANTIATE_TEST_SUITE_P(
               "attention.fwd api=graph type=f16 .*diagonal=bottom_right.*"},
         Plant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},
         Plant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
+        Plant{"early_offset", "attention.bwd", "attention.bwd api=graph type=f16 .*ragged=1.*"},
+        Plant{"pages_in_order", "attention.fwd", "attention.fwd api=graph type=f16 .*page=.*"},
+        Plant{"half_dropout", "attention.fwd", "attention.fwd api=graph type=f16 .*dropout=.*"},
+        Plant{"other_mask", "attention.bwd", "attention.bwd api=graph type=f16 .*dropout=.*"},
+        Plant{"drops_factor", "attention.fwd", "attention.fwd api=graph type=e[45]m[23] .*"},
+        Plant{"first_expert", "matmul.grouped", "matmul.grouped api=graph .*experts=2.*"},
         Plant{"reads_padding", "attention.fwd",
               "attention.fwd api=graph type=f16 .*key_lengths=0 .*form=unified.*"}),
     [](const testing::TestParamInfo<Plant>& each) { return split(each.param.fault, ',').front(); });
