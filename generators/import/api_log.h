@@ -1,6 +1,8 @@
 // cuDNN's own API log, versions 7 to 9: cuts it into records, and follows each thread's calls.
 #pragma once
 
+#include <deque>
+
 #include "generators/import/import_result.h"
 #include "generators/import/record.h"
 
@@ -27,6 +29,7 @@ class LogInterpreter {
   };
 
   void note_failure(const Record& record, const std::string& status, Thread& thread);
+  bool restore_cut_graph(Graph& graph);
   Tally* read_backend(Record& record, Thread& thread);
   Tally* add(int64_t line, const CaseBuilder& builder, Evidence evidence);
   void cover_tensors(const Call& call);
@@ -34,6 +37,7 @@ class LogInterpreter {
 
   ImportResult& imported_;
   std::map<std::string, Thread> threads_;
+  std::deque<Graph> long_graphs_;  ///< the latest first
 };
 
 class ApiLog {

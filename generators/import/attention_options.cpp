@@ -100,12 +100,14 @@ std::optional<Port> kept_after(const Graph& graph, std::string_view mode, const 
 }
 
 /// The totals size the gradient's buffers, which are then ragged too.
-bool has_totals(const Call& call) {
+bool has_totals(const Graph& graph, const Call& call) {
   for (const char* total : {"maxTotalSeqLenQ", "maxTotalSeqLenKV"}) {
     if (call.find(total) != nullptr && call.integer(total) > 0) return true;
   }
-  return call.has_virtual_result() && call.name != "RESHAPE" &&
-         Port{&call, call.result_name()}.is_ragged();
+  return Port{&call, call.result_name()}.is_ragged() &&
+         std::ranges::any_of(graph, [&](const Call& later) {
+           return !takes_amax(later) && (later.reads("xDesc", call) || later.reads("bDesc", call));
+         });
 }
 
 }  // namespace
@@ -144,7 +146,10 @@ void read_backward_options(const Graph& graph, CaseBuilder& builder, const Exten
   const bool has_no_choice = sums_bias || is_fp8 || has_operation(graph, "SDPA_BWD");
   builder.set("bias_grad", sums_bias ? 1 : 0);
   builder.set("deterministic", has_no_choice || has_step(graph, "_IDENTITY ") ? 0 : 1);
-  builder.set("totals", std::ranges::any_of(graph, has_totals) ? 1 : 0);
+  builder.set("totals",
+              std::ranges::any_of(graph, [&](const Call& call) { return has_totals(graph, call); })
+                  ? 1
+                  : 0);
 }
 
 }  // namespace dnnfuzz::paste

@@ -157,9 +157,7 @@ CaseBuilder read_unified(const Graph& graph, const Call& call) {
 void find_gradients(const Graph& graph, Parts& parts, const Port& q) {
   for (const Call& call : graph) {
     if (call.name != "MATMUL" || source_of(graph, call, "aDesc")) continue;
-    const bool is_by_key = std::ranges::any_of(graph, [&](const Call& earlier) {
-      return earlier.name == "RESHAPE" && call.reads("aDesc", earlier);
-    });
+    const bool is_by_key = !follows(graph, call, "aDesc", "_MUL ");
     const bool is_of_keys = parts.tensors.contains("dv") || call.text("bDesc.uid") == q.uid();
     if (const std::optional<Port> result = destination_of(graph, call))
       parts.tensors.emplace(!is_by_key ? "dq" : (is_of_keys ? "dk" : "dv"), *result);

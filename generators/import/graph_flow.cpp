@@ -43,13 +43,14 @@ std::optional<Port> source_of(const Graph& graph, const Call& call, const std::s
 
 std::optional<Port> destination_of(const Graph& graph, const Call& call) {
   const Call* last = &call;
-  for (size_t steps = 0; last->has_virtual_result(); ++steps) {
+  for (size_t steps = 0; steps < graph.size(); ++steps) {
     const auto next = std::ranges::find_if(graph, [&](const Call& later) {
       return later.reads("xDesc", *last) && !takes_amax(later);
     });
-    if (next == graph.end() || steps == graph.size()) return std::nullopt;
+    if (next == graph.end()) break;
     last = &*next;
   }
+  if (last->has_virtual_result()) return std::nullopt;
   return Port{last, last->result_name()};
 }
 

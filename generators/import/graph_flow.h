@@ -29,7 +29,7 @@ bool takes_amax(const Call& call);
 
 /// The tensor in memory that an operand is, or is cast, dequantized or paged in from.
 std::optional<Port> source_of(const Graph& graph, const Call& call, const std::string& tensor);
-/// The tensor in memory that a result ends in, after factors, a cast or a sum.
+/// The tensor in memory that a result ends in, after factors, a buffer, a cast or a sum.
 std::optional<Port> destination_of(const Graph& graph, const Call& call);
 
 }  // namespace dnnfuzz::paste

@@ -38,7 +38,6 @@ CaseBuilder groups_draft(const Call& call, const Shape& a, Shape b) {
   b.strides.clear();
   return builder.add_tensor("a", a)
       .add_tensor("b", b)
-      .set("compute", call.compute_type("mathPrec"))
       .set("mode", modes[mode])
       .set("experts", b.dims[0])
       .set("top_k", std::to_string(top_k))

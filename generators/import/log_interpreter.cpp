@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view format_name = "cuDNN's API log";
 constexpr size_t most_threads = 256;
+constexpr size_t most_long_graphs = 64;
 constexpr size_t most_loose_operations = 128;
 
 uint64_t hash_of(const std::string& text) { return std::hash<std::string>{}(text) | 1U; }
@@ -99,6 +100,27 @@ Tally* LogInterpreter::settle_loose(Thread& thread) {
   return last;
 }
 
+/// cuDNN cuts a record at 64 KiB, which a gradient of attention can exceed. Each of its operations
+/// was logged whole when it was finalized.
+bool LogInterpreter::restore_cut_graph(Graph& graph) {
+  const auto is_within = [&](const Graph& whole) {
+    return graph.size() > 1 && std::all_of(graph.begin(), graph.end() - 1, [&](const Call& call) {
+             return std::ranges::find(whole, call) != whole.end();
+           });
+  };
+  for (auto& [name, thread] : threads_) {
+    Graph whole;
+    for (const auto& [call, line] : thread.loose) whole.push_back(call);
+    if (!is_within(whole)) continue;
+    thread.loose.clear();
+    if (long_graphs_.size() == most_long_graphs) long_graphs_.pop_back();
+    long_graphs_.push_front(std::move(whole));
+  }
+  const auto found = std::ranges::find_if(long_graphs_, is_within);
+  if (found != long_graphs_.end()) graph = *found;
+  return found != long_graphs_.end();
+}
+
 Tally* LogInterpreter::read_backend(Record& record, Thread& thread) {
   const bool is_run = record.call.name == "cudnnBackendExecute" ||
                       record.call.name == "cudnnBackendPopulateCudaGraph";
@@ -128,12 +150,13 @@ Tally* LogInterpreter::read_backend(Record& record, Thread& thread) {
     thread.is_at_operation = true;
     return nullptr;
   }
+  // Only the engine's number shows that no operation of the graph was cut off.
+  const bool may_be_cut =
+      record.engine.empty() && record.thread.empty() && !restore_cut_graph(record.operations);
   std::erase_if(thread.loose, [&](const auto& entry) {
     return std::ranges::find(record.operations, entry.first) != record.operations.end();
   });
   if (is_subgraph(record.operations)) return nullptr;
-  // Only the engine's number shows that no operation of the graph was cut off.
-  const bool may_be_cut = record.engine.empty() && record.thread.empty();
   CaseBuilder builder = read_graph(record.operations);
   if (may_be_cut) builder.assume("the graph ends where the record is cut short");
   if (is_run) builder.engine = record.engine;

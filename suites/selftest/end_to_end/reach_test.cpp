@@ -47,7 +47,7 @@ bool mixes_layouts(const Case& subject) {
 
 bool has_odd_unit_stride(const Case& subject) {
   return std::ranges::any_of(subject.op().tensors(subject), [&](const Tensor& each) {
-    return subject.is_set(each.name + ".strides") && each.span() == each.elements() &&
+    return subject.uses(each.name + ".strides") && each.span() == each.elements() &&
            std::ranges::count(each.dims, 1) > 0;
   });
 }
@@ -79,6 +79,29 @@ std::vector<Region> attention_regions() {
       {"cudnn-frontend 1072", "attention.bwd type=bf16 logits=negative queries=1 keys>=128"},
       {"TransformerEngine 3285", "attention.fwd type=f16|bf16 layout=bshd causal=1 keys>=32768"},
       {"xla 36454, without its bias", "attention.bwd type=f16|bf16 queries*keys>=2^28"},
+  };
+}
+
+/// Each needs several features at once.
+std::vector<Region> form_regions() {
+  return {
+      {"cudnn-frontend 1083", "attention.fwd ragged=1 queries=1 saved=1 padded=none heads>=2"},
+      {"TransformerEngine 2186", "attention.bwd type=f16|bf16 ragged=1 gap>=1 queries>=64"},
+      {"cudnn-frontend 2051", "attention.bwd ragged=1 given=do.strides"},
+      {"totals", "attention.bwd ragged=1 totals=1", breaks("attention.totals-in-sixteens")},
+      {"TransformerEngine 1179", "attention.* ragged=1 query_lengths=0..0"},
+      {"a ragged sink", "attention.bwd ragged=1 sink=1 padded=stats"},
+      {"a wide bias", "attention.fwd form=unified bias=1 bias.type=f32"},
+      {"two masks", "attention.bwd forward=unified given=dropout"},
+      {"low scores in FP8", "attention.fwd type=e4m3 queries=1 depth=64|128 logits=negative"},
+      {"cudnn-frontend 3303", "attention.fwd type=e4m3 queries=1 depth=128 page>=1"},
+      {"cudnn-frontend 1069", "attention.fwd type=e4m3|e5m2 key_lengths=0..0 queries>=64"},
+      {"FP8 and ragged", "attention.fwd type=e4m3|e5m2 ragged=1 queries>=64"},
+      {"FP8's gradient", "attention.bwd type=e4m3|e5m2 depth=128 block=0 heads>=2"},
+      {"TransformerEngine 3173", "attention.* block=32 depth=128 queries>=64"},
+      {"cudnn-frontend 330", "matmul type=f16|bf16 b.type=i8|e4m3"},
+      {"xla 32525", "matmul block=32 scales=1"},
+      {"flashinfer 3792", "matmul.grouped type=e4m3 experts>=2 rows>=64"},
   };
 }
 
@@ -216,8 +239,8 @@ TEST_F(Reach, DrawsForAnH100HaveRealSizesAndReachPublishedDefects) {
   EXPECT_GE(share("over 1 MiB"), 0.3);
   EXPECT_GE(share("over 2 GiB"), 0.01);
   EXPECT_GE(share("attention"), 0.15);
-  for (const auto regions :
-       {attention_regions, large_convolution_regions, convolution_regions, other_regions})
+  for (const auto regions : {attention_regions, form_regions, large_convolution_regions,
+                             convolution_regions, other_regions})
     expect_three_each(regions(), executed);
   expect_three_each(empty_regions(), others);
 }
