@@ -43,7 +43,7 @@ class EveryOp : public Driving {
     for (const conformance::NamedCase& named : conformance::named_cases()) {
       const Case subject = parse_case(named.line);
       const auto is_result = [](const Tensor& tensor) {
-        return tensor.role == Role::output && !tensor.is_auxiliary;
+        return tensor.role == Role::output && !tensor.reported;
       };
       if (fnmatch(names.c_str(), (named.suite + "." + named.name).c_str(), 0) == 0 &&
           std::ranges::count_if(subject.op().tensors(subject), is_result) > output)
@@ -77,9 +77,9 @@ TEST_F(EveryOp, EachFormRunsWhereItsNameSays) {
 }
 
 TEST_F(EveryOp, AWrongElementInAnyFormIsCaught) {
-  for (const bool is_blackwell : {false, true})
-    expect_verdicts("wrong_element", 0, "wrong-value",
-                    is_blackwell ? "forms.*.b200.*" : "forms.*.h100.*", newest(is_blackwell));
+  for (int64_t output = 0; output < 7; ++output)
+    expect_verdicts("wrong_element", output, "wrong-value", "forms.*.h100.*", newest(false));
+  expect_verdicts("wrong_element", 0, "wrong-value", "forms.*.b200.*", newest(true));
 }
 
 /// The stand-in rounds as an honest kernel of each precision would, so its pass is the other side
@@ -99,7 +99,7 @@ TEST_F(EveryOp, TheFaultsThatEachFormInvitesAreCaught) {
       {"drops_factor", "forms.*.h100.attention.*fp8*"},
       {"drops_factor", "forms.*.h100.matmul.fp8"},
       {"drops_factor", "forms.*.conv.fused.fp8"},
-      {"signed_amax", "forms.*.h100.attention.bwd.fp8*"},
+      {"signed_amax", "forms.*.matmul.fp8"},
       {"untiled_scales", "forms.*blocks"},
       {"first_expert", "*.matmul.grouped*"},
       {"keyless_unwritten", "ops.attention.fwd.padded"}};

@@ -206,7 +206,8 @@ class Unified {
         combine(job_, combine(job_, of_weights, average, std::minus{}), weights, std::multiplies{});
     const Array pulls = rounded(times(job_, of_scores, factor(names.scale)), type);
     const Array* queries = tensors_.find(operation_, names.query_counts);
-    put(OF(SDPA_BWD_DQDESC), multiply(job_, pulls, k, tensors_.find(operation_, names.key_counts)));
+    put(OF(SDPA_BWD_DQDESC), multiply(job_, with_planted_loss(job_, pulls), k,
+                                      tensors_.find(operation_, names.key_counts)));
     put_sum(OF(SDPA_BWD_DKDESC), multiply(job_, transposed(pulls), q, queries));
     put_sum(
         OF(SDPA_BWD_DVDESC),
@@ -295,10 +296,7 @@ class Unified {
   /// As Blackwell's kernels do, FP8 leaves room for a maximum that lags.
   Array narrowed(Array weights) {
     const ElementType type = type_of(operation_.part(OF(SDPA_FWD_QDESC)));
-    for (int64_t row = 0;
-         job_.fault == Fault::drops_key && weights.dims[3] > 1 && row < weights.size();
-         row += weights.dims[3])
-      weights[row] = 0;
+    weights = with_planted_loss(job_, std::move(weights));
     if (!is_fp8(type)) return rounded(std::move(weights), type);
     const double up =
         has_blocks() ? 16 : tensors_.factor(operation_, OF(SDPA_FWD_SCALE_SDESC)) / 16;

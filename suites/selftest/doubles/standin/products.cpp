@@ -58,6 +58,17 @@ Array multiply(const Job& job, const Array& a, const Array& b, const Array* leng
   return c;
 }
 
+Array with_planted_loss(const Job& job, Array weights) {
+  const int64_t keys = weights.dims.back();
+  for (int64_t row = 0; job.fault == Fault::drops_key && keys > 1 && row < weights.size();
+       row += keys) {
+    const auto values = std::span(weights.values).subspan(to_size(row), to_size(keys));
+    const auto seen = std::ranges::find_if(values, [](double weight) { return weight != 0; });
+    if (seen != values.end()) *seen = 0;
+  }
+  return weights;
+}
+
 Array transposed(const Array& x) {
   Extents dims = x.dims;
   std::swap(dims.back(), dims[dims.size() - 2]);
@@ -134,10 +145,7 @@ void run_matmul(GraphTensors& tensors, const Record& operation, bool uses_tf32) 
       a.dims.size() == 4 && weights != nullptr && !weights->has(OF(BLOCK_SCALE_DEQUANTIZE_XDESC));
   if (blocks != nullptr && has_weights)
     a = quantized_in_blocks(a, type_of(blocks->part(OF(BLOCK_SCALE_DEQUANTIZE_XDESC))));
-  for (int64_t row = 0;
-       tensors.job.fault == Fault::drops_key && has_weights && a.dims[3] > 1 && row < a.size();
-       row += a.dims[3])
-    a[row] = 0;
+  if (has_weights) a = with_planted_loss(tensors.job, std::move(a));
   Job job = tensors.job;
   job.has_fp8_operands = blocks != nullptr || is_fp8(type_of(operation.part(OF(MATMUL_ADESC))));
   tensors.put(operation, OF(MATMUL_CDESC),

@@ -8,6 +8,8 @@ namespace dnnfuzz::standin {
 /// The batch axes of either side are broadcast. `lengths` cuts the inner size short by sample.
 Array multiply(const Job& job, const Array& a, const Array& b, const Array* lengths = nullptr);
 /// The last two axes change places.
+/// With the fault `drops_key`, each row loses the first key that it sees.
+Array with_planted_loss(const Job& job, Array weights);
 Array transposed(const Array& x);
 
 /// Times E8M0 scales that lie in tiles. A block is a stretch of a row, or else of a column.
