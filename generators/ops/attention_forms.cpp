@@ -55,7 +55,8 @@ void draw_ragged(Draw& draw, Case& subject) {
   subject.set("ragged", int64_t{1});
   if (draw.chance(35)) subject.set("gap", draw.pick<int64_t>({1, 3, 8, 64}));
   if (draw.chance(25)) draw_word(draw, subject, "padded");
-  if (draw.chance(35)) subject.set("offsets", "i32");
+  // With padded queries, the engines take only 32-bit offsets.
+  if (draw.chance(subject.word("padded") == "queries" ? 85 : 35)) subject.set("offsets", "i32");
   if (subject.has("totals")) draw_flag(draw, subject, "totals", 50);
 }
 

@@ -156,6 +156,14 @@ const Checks& product_rules() {
          };
          return is_unusual(shapes["a"]) || is_unusual(shapes["b"]);
        }},
+      {{"matmul.row-or-column-major", Api::graph, Demand::limit, Allowed::not_supported, Tier::plan,
+        "frontend samples: each operand has a stride of 1 along its rows or its columns"},
+       [](const Shapes& shapes) {
+         const auto is_scattered = [](const Tensor& tensor) {
+           return tensor.strides[1] != 1 && tensor.strides[2] != 1;
+         };
+         return is_scattered(shapes["a"]) || is_scattered(shapes["b"]);
+       }},
   };
   return rows;
 }
@@ -169,6 +177,12 @@ const Checks& group_rules() {
          return any_below(routing.loads, 0) || !all_fit_int32(routing.loads) ||
                 !fits_int32(routing.routed_rows()) || !fits_int32(routing.experts) ||
                 (routing.experts > 0 && repeating_sum(routing.loads, routing.experts) == 0);
+       }},
+      {{"grouped.aligned-tokens", Api::graph, Demand::limit, Allowed::not_supported, Tier::plan,
+        "frontend samples: each token starts at a multiple of 4 bytes"},
+       [](const Shapes& shapes) {
+         const Tensor& tokens = shapes["a"];
+         return tokens.strides[1] % 4 * size_of(tokens.type) % 4 != 0;
        }},
       {{"grouped.choices-fit-experts", Api::graph, Demand::limit, Allowed::either, Tier::plan,
         "a token picks each expert at most once"},
