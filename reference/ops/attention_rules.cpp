@@ -40,7 +40,8 @@ const Checks& attention_rules() {
          return attention.kv_heads > 0 && attention.heads % attention.kv_heads != 0;
        }},
       {{"attention.lengths-in-range", Api::graph, inexpressible, Allowed::either, Tier::descriptor,
-        "lengths are 32-bit data on the device, which no call can check"},
+        "a length lies between 0 and `queries` or `keys`. It is data on the device, which no call "
+        "can check"},
        [](const Shapes& shapes) {
          const Attention attention(shapes.subject);
          return attention.is_padded &&

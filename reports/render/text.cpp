@@ -3,9 +3,19 @@
 #include <fmt/core.h>
 
 #include "reports/render/escape.h"
+#include "reports/store/results.h"
 
 namespace dnnfuzz {
 namespace {
+
+/// What stands behind the rule for which a case was skipped.
+std::string source_of_skip(const Result& result) {
+  const Op* op = op_named(result.line.substr(0, result.line.find(' ')));
+  for (const Rule* rule : op == nullptr ? Rules{} : op->rules()) {
+    if (rule->skips() && rule->id == result.reason.words) return std::string(rule->source);
+  }
+  return "";
+}
 
 std::string tested_text(const Run& run) {
   int64_t planned = 0;
@@ -204,7 +214,8 @@ std::string result_text(const Result& result) {
   if (!vacuous.empty())
     text += row("vacuous", "no bound could fail for engine " + join(vacuous, ", "));
   return text + row("rule", result.rule) + row("reason", result.reason.text()) +
-         row("detail", result.detail) + row("fault", result.signature.text());
+         row("source", source_of_skip(result)) + row("detail", result.detail) +
+         row("fault", result.signature.text());
 }
 
 std::string change_readme(const Change& change, const Environment& before,

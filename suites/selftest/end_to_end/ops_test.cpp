@@ -144,8 +144,8 @@ TEST_F(EveryOp, WhatTheFrontendRefusesNeverReachesTheLibrary) {
   const Answer answer =
       on_stand_in("none", "replay attention.fwd type=e4m3 keys=9 depth=16 bias=1 dropout=0.5");
   EXPECT_EQ(answer.code, 3);
-  EXPECT_THAT(answer.out,
-              AllOf(testing::StartsWith("skipped"), HasSubstr("attention.fp8-is-plain")));
+  EXPECT_THAT(answer.out, AllOf(testing::StartsWith("skipped"), HasSubstr("attention.fp8-is-plain"),
+                                HasSubstr("no dropout")));
 }
 
 TEST_F(EveryOp, ARefusedLaunchIsNoWrongValueForACarelessCaller) {
