@@ -148,6 +148,19 @@ TEST_F(EveryOp, WhatTheFrontendRefusesNeverReachesTheLibrary) {
                                 HasSubstr("no dropout")));
 }
 
+/// A tiny mask has too few elements for its rate to tell.
+TEST_F(EveryOp, AWrongRateOfDropoutIsReproduced) {
+  write_file(folder / "cases.txt",
+             "attention.fwd type=f16 heads=2 queries=32 keys=64 dropout=0.5 heuristic=a");
+  const Answer answer =
+      on_stand_in("half_dropout", "run --corpus cases.txt --triage-time 10m --out run");
+  ASSERT_EQ(answer.code, 1) << answer.out << answer.errors;
+  const std::string repro = "run/" + summary().at("findings").at(0).at("repro").get<std::string>();
+  EXPECT_THAT(read(repro), HasSubstr("expect_drop_rate("));
+  EXPECT_EQ(run_repro(repro, "DNNFUZZ_STANDIN_FAULT=half_dropout").code, 1);
+  EXPECT_EQ(run_repro(repro).out, "no fault\n");
+}
+
 TEST_F(EveryOp, ARefusedLaunchIsNoWrongValueForACarelessCaller) {
   for (const std::string op : {"transform", "add"}) {
     const Answer answer =
@@ -222,12 +235,12 @@ INSTANTIATE_TEST_SUITE_P(
         Plant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
         Plant{"early_offset", "attention.bwd", "attention.bwd api=graph type=f16 .*ragged=1.*"},
         Plant{"pages_in_order", "attention.fwd", "attention.fwd api=graph type=f16 .*page=.*"},
-        Plant{"half_dropout", "attention.fwd", "attention.fwd api=graph type=f16 .*dropout=.*"},
+        Plant{"unscaled_dropout", "attention.fwd", "attention.fwd api=graph type=f16 .*dropout=.*"},
         Plant{"other_mask", "attention.bwd", "attention.bwd api=graph type=f16 .*dropout=.*"},
         Plant{"drops_factor", "attention.fwd", "attention.fwd api=graph type=e[45]m[23] .*"},
         Plant{"first_expert", "matmul.grouped", "matmul.grouped api=graph .*experts=2.*"},
         Plant{"reads_padding", "attention.fwd",
-              "attention.fwd api=graph type=f16 .*key_lengths=0 .*form=unified.*"}),
+              "attention.fwd api=graph type=f16 .*key_lengths=[01] .*form=unified.*"}),
     [](const testing::TestParamInfo<Plant>& each) { return split(each.param.fault, ',').front(); });
 
 using LegacyCall = Driving;
