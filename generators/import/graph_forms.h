@@ -6,7 +6,7 @@
 
 namespace dnnfuzz::paste {
 
-std::optional<CaseBuilder> read_fused_conv(const Graph& graph);
+std::optional<CaseBuilder> read_fused_conv(const Graph& whole);
 std::optional<CaseBuilder> read_batch_norm_inference(const Graph& graph);
 std::optional<CaseBuilder> read_attention(const Graph& graph);
 std::optional<CaseBuilder> read_product(const Graph& graph);

@@ -20,14 +20,6 @@ bool has_odd_stride(const Tensor& tensor) {
   return false;
 }
 
-bool is_row_major(const Tensor& tensor) {
-  const Extents packed = packed_strides(tensor.dims);
-  for (size_t axis = 0; axis < packed.size(); ++axis) {
-    if (tensor.dims[axis] > 1 && tensor.strides[axis] != packed[axis]) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 const Checks& attention_rules() {
@@ -57,13 +49,6 @@ const Checks& attention_rules() {
       {{"attention.aligned-rows", Api::graph, excluded, Allowed::either, Tier::plan,
         "frontend: the strides of q, k, v, o and their gradients are multiples of 16 bytes"},
        [](const Shapes& shapes) { return std::ranges::any_of(shapes.tensors, has_odd_stride); }},
-      {{"attention.packed-stats", Api::graph, excluded, Allowed::either, Tier::plan,
-        "frontend: before 9.26 the gradient reads the statistics as packed, whatever their strides",
-        0, 92599},
-       [](const Shapes& shapes) {
-         return is_gradient(shapes.subject) && !is_row_major(shapes["stats"]) &&
-                storage_of(shapes.subject, "stats") == Storage::padded;
-       }},
       {{"attention.several-keys", Api::graph, excluded, Allowed::either, Tier::plan,
         "release notes of 9.18.1: the backward pass is not supported for one key"},
        [](const Shapes& shapes) {

@@ -1,4 +1,4 @@
-// What cuDNN promises of ragged and paged tensors. "Frontend" is the checks of
+// What cuDNN promises of how attention's tensors are stored. "Frontend" is the checks of
 // cudnn-frontend 1.35.1.
 #include <bit>
 
@@ -52,11 +52,26 @@ bool has_odd_order(const Shapes& shapes) {
   });
 }
 
+bool is_row_major(const Tensor& tensor) {
+  const Extents packed = packed_strides(tensor.dims);
+  for (size_t axis = 0; axis < packed.size(); ++axis) {
+    if (tensor.dims[axis] > 1 && tensor.strides[axis] != packed[axis]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 const Checks& attention_storage_rules() {
   using enum Demand;
   static const Checks rows{
+      {{"attention.packed-stats", Api::graph, excluded, Allowed::either, Tier::plan,
+        "frontend: before 9.26 the gradient reads the statistics as packed, whatever their strides",
+        0, 92599},
+       [](const Shapes& shapes) {
+         return is_gradient(shapes.subject) && !is_row_major(shapes["stats"]) &&
+                storage_of(shapes.subject, "stats") == Storage::padded;
+       }},
       {{"attention.stored-dims", Api::graph, inexpressible, Allowed::either, Tier::descriptor,
         "a ragged or paged tensor takes its sizes from the lengths and the pages"},
        [](const Shapes& shapes) { return has_own_dims(shapes); }},

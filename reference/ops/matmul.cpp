@@ -116,7 +116,7 @@ Formula multiply_groups(const Case& subject, const Tensors& tensors) {
 
 void add_routing(const Case& subject, Tensors& tensors) {
   const Routing routing(subject);
-  const auto add = [&](const char* name, const Extents& dims, auto entry) {
+  const auto add = [&](const char* name, const Extents& dims, const auto& entry) {
     tensors.emplace_back(auxiliary(name, ElementType::i32, dims)).table = [=](int64_t index) {
       return static_cast<double>(entry(index));
     };

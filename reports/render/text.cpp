@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "reference/core/contract.h"
+#include "reference/core/op.h"
 #include "reports/render/escape.h"
 #include "reports/store/results.h"
 

@@ -37,7 +37,7 @@ TEST(NamedCases, MeetEveryRuleFromBothSides) {
       for (const char* side : {".inside", ".outside"}) {
         ASSERT_TRUE(lines.contains(name + side)) << name << side;
         const Case subject = parse_case(lines[name + side]);
-        const int gpu = rule->gpus == 0 ? 0 : 10 * (std::bit_width(rule->gpus & 0x1FFFU) - 1);
+        const int64_t gpu = rule->gpus == 0 ? 0 : 10 * (int64_t{std::bit_width(rule->gpus)} - 1);
         const Rules broken = expectation_of(subject, rule->from_version, gpu).broken;
         EXPECT_EQ(std::ranges::count(broken, rule), std::string_view(side) == ".outside" ? 1 : 0)
             << name << side;
