@@ -13,6 +13,13 @@ std::string broken(const std::string& line, int64_t version = newest_version) {
   return join(ids, " ");
 }
 
+TEST(Contract, AWiderTensorIsAlignedForItsOwnType) {
+  for (const std::string name : {"a", "b", "y"})
+    EXPECT_TRUE(
+        expectation_of(parse_case("matmul type=f16 align=2 " + name + ".type=f32")).is_legal())
+        << name;
+}
+
 TEST(Contract, RulesChangeExactlyAtTheirBoundaries) {
   const std::vector<std::array<std::string, 3>> boundaries{
       {"tensor api=legacy dims=1x1x1x2147483647", "tensor api=legacy dims=1x1x2x1073741824",

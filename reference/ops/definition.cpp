@@ -76,7 +76,7 @@ class DefinedOp : public Op {
     definition_.adjust(subject, all);
     // `align` is drawn for the case's type, and must not make a wider tensor illegal.
     for (Tensor& tensor : all) {
-      if (tensor.type != all.front().type)
+      if (tensor.type != element_type(subject.word("type")))
         tensor.align = std::max(tensor.align, size_of(tensor.type));
     }
     return all;
