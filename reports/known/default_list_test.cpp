@@ -112,6 +112,20 @@ TEST(DefaultList, NoEntryFitsItsNearMiss) {
   }
 }
 
+TEST(DefaultList, NoEntryExcusesACrashOnALongContextOfRealDepth) {
+  Environment environment;
+  environment.title = "cuDNN 9.19.0";
+  environment.gpu = "NVIDIA B200";
+  const KnownIssues issues = load_known_issues();
+  const auto entry_for = [&](const std::string& depth) {
+    return find_known_issue(
+        issues, "crash attention.fwd graph cudnnBackendGetAttribute(ENGINEHEUR_RESULTS) SIGFPE",
+        parse_case("attention.fwd type=bf16 queries=524288 causal=1 depth=" + depth), environment);
+  };
+  EXPECT_NE(entry_for("8"), nullptr);
+  EXPECT_EQ(entry_for("128"), nullptr);
+}
+
 TEST(DefaultList, ALegacyQueryIsExpectedToFailAsThePlannerDoes) {
   Environment environment;
   environment.title = "cuDNN 9.19.0";
