@@ -49,6 +49,7 @@ class EveryOp : public Driving {
           std::ranges::count_if(subject.op().tensors(subject), is_result) > output)
         lines.push_back(named.line);
     }
+    ASSERT_FALSE(lines.empty()) << names;
     write_file(folder / "cases.txt", join(lines, "\n"));
     const Answer answer =
         on_stand_in(fault, "replay --json cases.txt",
