@@ -2,15 +2,10 @@
 # What the scripts in this folder share. Sourcing it moves to the top of the checkout.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 3
-cache=${DNNFUZZ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dnnfuzz}
-export cache
+# shellcheck source=fetch.sh
+source ci/fetch.sh
 # Its headers name all that dnnfuzz uses.
 export newest_cudnn=9.29
-
-die() {
-  echo "${0##*/}: $*" >&2
-  exit 3
-}
 
 # Installs those of the named distribution packages that are missing.
 install_packages() {
@@ -31,40 +26,9 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Unpacks wheels into a folder of the cache, once. A download that is cut short leaves nothing.
 install_wheels() {
-  local folder=$1
-  shift
-  [[ -d $folder ]] && return 0
-  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
-  echo "Fetching $* into $folder" >&2
-  mkdir -p "$cache"
-  local draft
-  draft=$(mktemp -d "$cache/draft.XXXXXX")
-  if ! python3 -m pip install --quiet --only-binary :all: --target "$draft" "$@" >&2; then
-    rm -rf "$draft"
-    die "could not fetch $*"
-  fi
-  chmod 755 "$draft"
-  mv -T "$draft" "$folder"
-}
-
-has_conda() { command -v micromamba >/dev/null || command -v conda >/dev/null; }
-
-# The same for packages from conda-forge. The folder is moved, so they must not depend on its name.
-install_conda_packages() {
-  local folder=$1 installer draft
-  shift
-  [[ -d $folder ]] && return 0
-  installer=$(command -v micromamba || command -v conda) || die "it takes micromamba or conda to fetch ${*: -1}"
-  echo "Fetching ${*: -1} into $folder" >&2
-  mkdir -p "$cache"
-  draft=$(mktemp -d "$cache/draft.XXXXXX")
-  if "$installer" create --yes --quiet --prefix "$draft/new" --override-channels --channel conda-forge "$@" >&2; then
-    mv -T "$draft/new" "$folder"
-  fi
-  rm -rf "$draft"
-  [[ -d $folder ]] || die "could not fetch ${*: -1}"
+  [[ -d $1 ]] || has_pip || install_packages python3-pip
+  PIP_QUIET=1 try_wheels "$@" || die "could not fetch ${*:2}"
 }
 
 # Configures another build folder, with the NVIDIA files that ci/build found.
@@ -90,4 +54,35 @@ build_sanitized() {
 
 run_unit_tests() {
   ctest --test-dir "$1" --label-regex '^unit$' --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+}
+
+# Builds targets in build/portable, for glibc 2.28 and with conda-forge's libraries. Its oneDNN is
+# version 3, in the OpenMP build that the distributions have too.
+toolchain=$cache/portable-toolchain-1
+build_portable() {
+  install_conda_environment "$toolchain" gxx_linux-64=13 sysroot_linux-64=2.28 'onednn=3.*=omp*' fmt=9.1 re2 tomlplusplus \
+    cli11=2.3 cereal rapidjson benchmark gtest libsqlite nlohmann_json eigen=3.4 rapidcheck
+  # The main build checks the warnings.
+  configure_beside build/portable -DDNNFUZZ_PORTABLE=ON -DCMAKE_CXX_FLAGS='-O2 -w' -DCMAKE_PREFIX_PATH="$toolchain" \
+    -DCMAKE_C_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-gcc" -DCMAKE_CXX_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-g++"
+  cmake --build build/portable --parallel "$(nproc)" --target "$@" >&2
+}
+
+# Gives the Python of an environment with PyTorch for the CPU, and the libraries that have models.
+python_with_pytorch() {
+  local folder=$cache/pytorch-2.13
+  install_conda_environment "$folder" python=3.12 pip 'pytorch=2.13.*=cpu_generic*' 'torchvision=0.28.*=cpu*' || return
+  (
+    lock "$folder"
+    [[ -e $folder/.has-models ]] && exit
+    "$folder/bin/python" -m pip install --quiet --root-user-action ignore timm==1.0.32 transformers==5.27.1 diffusers==0.44.0 \
+      onnx==1.24.0 'onnxscript==0.7.*' 'py-rattler==0.30.*' 'mypy==1.*' types-protobuf >&2 || die "could not fetch the libraries of models"
+    touch "$folder/.has-models"
+  ) && echo "$folder/bin/python"
+}
+
+install_wheel_tools() {
+  PYTHONPATH=$cache/wheel-tools-python$(python3 -c 'import sys; print(sys.version_info.minor)')
+  install_wheels "$PYTHONPATH" 'auditwheel==6.*' 'patchelf==0.*' 'wheel==0.*'
+  export PYTHONPATH PATH=$PYTHONPATH/bin:$PATH
 }

@@ -1,7 +1,9 @@
 # Debian's RE2 has no package file for CMake.
 find_library(RE2_LIBRARY re2 REQUIRED)
 
-add_layer(generators draw ops shrink import)
+embed_files(workloads.inc ${PROJECT_SOURCE_DIR}/suites/corpus/workloads/*.txt)
+
+add_layer(generators draw ops shrink import workloads)
 target_link_libraries(generators PUBLIC reference ${RE2_LIBRARY} PRIVATE rapidcheck nlohmann_json::nlohmann_json)
 target_compile_definitions(generators_test PRIVATE DNNFUZZ_PASTES="${CMAKE_CURRENT_SOURCE_DIR}/import/pastes")
 

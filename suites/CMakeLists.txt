@@ -9,16 +9,20 @@ list_enumerators(cudnn_enumerators.inc
 add_layer(suites cudnn harness)
 target_link_libraries(suites PUBLIC reference generators reports nvidia_headers nlohmann_json::nlohmann_json)
 target_include_directories(suites SYSTEM PRIVATE ${CEREAL_INCLUDE_DIR})
+# The programs of the wheel and the bundle do not look in the folders of the machine that built them.
+set(local $<NOT:$<BOOL:${DNNFUZZ_PORTABLE}>>)
 set_property(SOURCE cudnn/locate.cpp PROPERTY COMPILE_DEFINITIONS
-  DNNFUZZ_CUDNN_LIBRARY="${CUDNN_LIBRARY}"
-  DNNFUZZ_CUDNN_HEADERS="${CUDNN_INCLUDE_DIR}"
-  DNNFUZZ_CUDA_HEADERS="${CUDA_INCLUDE_DIR}")
+  DNNFUZZ_CUDNN_LIBRARY="$<${local}:${CUDNN_LIBRARY}>"
+  DNNFUZZ_CUDNN_HEADERS="$<${local}:${CUDNN_INCLUDE_DIR}>"
+  DNNFUZZ_CUDA_HEADERS="$<${local}:${CUDA_INCLUDE_DIR}>")
+set_property(SOURCE harness/triage/ticket_facts.cpp PROPERTY COMPILE_DEFINITIONS
+  DNNFUZZ_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE harness/triage/repro.cpp PROPERTY COMPILE_DEFINITIONS
   DNNFUZZ_ONEDNN_HEADERS="${DNNL_INCLUDE_DIR}")
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 list(FILTER tool_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(tools STATIC ${tool_sources} perf/timing.cpp perf/timing_table.cpp)
+add_library(tools STATIC ${tool_sources} perf/steps.cpp perf/timing.cpp perf/timing_table.cpp)
 target_link_libraries(tools PUBLIC suites PRIVATE CLI11::CLI11 benchmark::benchmark)
 target_compile_definitions(tools PRIVATE DNNFUZZ_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(tools REUSE_FROM standard_headers)

@@ -23,7 +23,8 @@ double cost_of(const Case& subject, const Result& result) {
   if (may_compile && result.engines_planned > 0) return 400;
   // Heuristic B runs a model of its own, and `all` includes it.
   const bool asks_b = !subject.is_legacy() && subject.word("heuristic") != "a" &&
-                      subject.word("heuristic") != "fallback";
+                      subject.word("heuristic") != "fallback" &&
+                      subject.word("heuristic") != "framework";
   return (asks_b ? 15 : 1) + 0.1 * static_cast<double>(result.engines_planned);
 }
 

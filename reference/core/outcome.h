@@ -67,6 +67,7 @@ struct EngineOutcome {
   Reason skipped{};
   int64_t workspace_bytes = 0;
   std::vector<double> run_seconds{};
+  std::string notes{};
 };
 
 /// Of a case that a relation derived from the one under test, such as a share of its batch.

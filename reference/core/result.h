@@ -37,6 +37,9 @@ struct EngineResult {
   std::string name;  ///< with its knobs
   bool is_offered = false;
   EngineState state = EngineState::declined;
+  /// Of one that was planned. A store keeps neither.
+  int64_t workspace_bytes = 0;
+  std::string notes{};
 };
 
 /// Whether a user could meet a fault. `likely` is for a practical case that also tries engines that

@@ -99,6 +99,7 @@ struct Plan {
   /// Opaque memory that lasts from launch to launch, such as a reserve space. Only its guards are
   /// checked.
   Extents state_bytes{};
+  std::string notes{};  ///< the library's own, such as "tensor_core nondeterministic"
 };
 
 /// One case in one library. It writes what it sees into the Outcome that it was opened with.
@@ -139,7 +140,8 @@ inline void add_plan(Plan plan, std::vector<Plan>& plans, Outcome& outcome) {
   outcome.engines.push_back({.name = plan.name,
                              .must_run = plan.must_run,
                              .was_planned = true,
-                             .workspace_bytes = plan.workspace_bytes});
+                             .workspace_bytes = plan.workspace_bytes,
+                             .notes = plan.notes});
   plans.push_back(std::move(plan));
 }
 

@@ -105,8 +105,8 @@ void add_execution_fields(Fields& fields) {
   add_fields(fields, Purpose::engine_choice, {{"engine", FieldKind::text, "all"}});
   if (apis.front() == "graph")
     add_fields(fields, Purpose::engine_choice,
-               {word_field("heuristic", {"all", "a", "b", "fallback"}), flag_field("compile", true),
-                ranged_field("knobs", 0, 0, 1024)});
+               {word_field("heuristic", {"all", "a", "b", "fallback", "framework"}),
+                flag_field("compile", true), ranged_field("knobs", 0, 0, 1024)});
   add_fields(fields, Purpose::check, {flag_field("unchecked")});
 }
 

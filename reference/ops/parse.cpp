@@ -150,16 +150,26 @@ Case parse_case(std::string_view line) {
   return parse_tokens(tokens);
 }
 
-Words parse_corpus(std::string_view text, const std::string& name) {
-  Words lines;
+void for_each_line(std::string_view text, const std::string& name,
+                   const std::function<void(const CorpusLine&)>& visit) {
   for (int64_t number = 1; !text.empty(); ++number) {
     try {
-      const std::vector<Token> tokens = tokenize(take_line(text));
-      if (!tokens.empty()) lines.push_back(parse_tokens(tokens).line());
+      const std::string_view line = take_line(text);
+      const std::vector<Token> tokens = tokenize(line);
+      const size_t mark = line.find('#');
+      visit({number, tokens.empty() ? std::nullopt : std::optional(parse_tokens(tokens)),
+             mark == std::string_view::npos ? "" : trim(line.substr(mark + 1))});
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: line {}, {}", name, number, error.what()));
     }
   }
+}
+
+Words parse_corpus(std::string_view text, const std::string& name) {
+  Words lines;
+  for_each_line(text, name, [&](const CorpusLine& line) {
+    if (line.subject) lines.push_back(line.subject->line());
+  });
   if (lines.empty()) throw InputError(name + ": it holds no case");
   return lines;
 }

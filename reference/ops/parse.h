@@ -17,6 +17,16 @@ Case parse_case(std::string_view line);
 /// Sets one field from its `name=value` text.
 void apply_setting(Case& subject, std::string_view setting);
 
+struct CorpusLine {
+  int64_t number;
+  std::optional<Case> subject;
+  std::string_view comment;  ///< without its mark
+};
+
+/// Puts `name` and the line's number before any InputError, the visitor's too.
+void for_each_line(std::string_view text, const std::string& name,
+                   const std::function<void(const CorpusLine&)>& visit);
+
 /// The canonical lines of a corpus. Throws InputError, which starts with `name`, line and column.
 Words parse_corpus(std::string_view text, const std::string& name);
 Words read_corpus(const std::filesystem::path& path);

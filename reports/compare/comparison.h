@@ -4,6 +4,7 @@
 #include <array>
 
 #include "reports/compare/difference.h"
+#include "reports/compare/model_verdict.h"
 #include "reports/store/run.h"
 
 namespace dnnfuzz {
@@ -52,6 +53,7 @@ struct BuildComparison {
   std::string shortfall;  ///< why too little was compared to pass; empty when enough was
   std::vector<Change> changes;
   std::vector<TimePoint> timings;  ///< of a sample of the cases
+  std::vector<ModelVerdict> workloads;
 
   /// "h100"; empty at the descriptor tier.
   [[nodiscard]] const std::string& gpu() const { return after.facts.environment.gpu; }

@@ -13,6 +13,8 @@ static void list_keys(Keys& keys, Side& it) {
   keys("folder", it.folder);
   keys("cases", it.cases);
   keys("harness_errors", it.harness_errors);
+  // The side's own folder has its layers, and `workloads` has what became of them.
+  it.facts.workloads.clear();
   list_keys(keys, it.facts);
 }
 
@@ -34,11 +36,68 @@ static void list_keys(Keys& keys, Thresholds& it) {
   keys("run_floor", it.run_floor);
   keys("significance", it.significance);
   keys.optional("practical_only", it.is_practical_only);
+  keys.optional("model_plan_floor", it.model_plan_floor);
   Words kinds;
   for (const ChangeKind kind : std::exchange(it.regressions, {})) kinds.push_back(name_of(kind));
   keys("regressions", kinds);
   for (const std::string& kind : kinds)
     it.regressions.insert(static_cast<ChangeKind>(find_word("kind", kind, change_names())));
+}
+
+template <class Amount>
+static void list_keys(Keys& keys, BeforeAndAfter<Amount>& it) {
+  keys("old", it.before);
+  keys("new", it.after);
+}
+
+static void list_keys(Keys& keys, LayerOutcome& it) {
+  keys("name", it.name);
+  keys("case", it.line);
+  keys("count", it.count);
+  keys("change", it.change);
+  keys("verdict", it.decision, decision_names());
+  keys("old", it.before);
+  keys("new", it.after);
+  keys("note", it.note);
+}
+
+static void list_keys(Keys& keys, ModelVerdict& it) {
+  keys("name", it.name);
+  keys("gpu", it.gpu);
+  keys("verdict", it.decision, decision_names());
+  keys("reason", it.reason);
+  keys("checked", it.checked);
+  keys("not_checked", it.not_checked);
+  keys("peak_workspace", it.peak_workspace);
+  keys("workspace_limit", it.workspace_limit);
+  keys("plan_seconds", it.plan_seconds);
+  keys("step_seconds", it.step_seconds);
+  keys("layers", it.layers);
+}
+
+/// One list for all GPUs. A script must not take a GPU that was not reached for one with no hold.
+static Json workloads_document(const Qualification& qualification) {
+  Json document = Json::array();
+  for (size_t place = 0; place < qualification.comparisons.size(); ++place) {
+    for (const ModelVerdict& model : qualification.comparisons[place].workloads)
+      document.emplace_back(model)["comparison"] = place;
+  }
+  for (const std::string& gpu : qualification.not_reached) {
+    for (const ModelVerdict& model : qualification.comparisons.front().workloads)
+      document.emplace_back(
+          ModelVerdict{model.name, gpu, Decision::not_tested, "it was not reached"});
+  }
+  return document;
+}
+
+static void read_workloads(const Json& document, Qualification& qualification) {
+  for (const Json& model : document.value("workloads", Json::array())) {
+    if (!model.contains("comparison")) continue;
+    const size_t place = model.at("comparison");
+    if (place >= qualification.comparisons.size())
+      throw InputError("it is damaged: a workload belongs to no comparison");
+    qualification.comparisons[place].workloads.push_back(model);
+  }
 }
 
 static Json change_document(const Change& change, const BuildComparison& comparison) {
@@ -98,6 +157,7 @@ std::string qualification_json(const Qualification& qualification) {
                 {"thresholds", qualification.thresholds},
                 {"regressions", Json::array()},
                 {"findings", Json::array()},
+                {"workloads", workloads_document(qualification)},
                 {"comparisons", qualification.comparisons}};
   for (const BuildComparison& comparison : qualification.comparisons) {
     document["cases"] = document["cases"].get<int64_t>() + comparison.shared_cases;
@@ -131,6 +191,7 @@ Qualification read_qualification(const std::filesystem::path& folder) {
                                 document.at("thresholds"), document.at("comparisons"),
                                 document.value("not_reached", Words{})};
     if (qualification.comparisons.empty()) throw InputError("it is damaged: it compares nothing");
+    read_workloads(document, qualification);
     return qualification;
   } catch (const InputError& error) {
     throw InputError(path.string() + ": " + error.what());

@@ -68,7 +68,8 @@ bool fits_a_device(const Result& result) {
 }  // namespace
 
 bool lacks_one_offer(const Result& result) {
-  return has_no_engine(result) && !setting_in(result.line, "heuristic").empty();
+  const std::string_view heuristic = setting_in(result.line, "heuristic");
+  return has_no_engine(result) && !heuristic.empty() && heuristic != "framework";
 }
 
 int64_t tensor_bytes(const std::string& line) {

@@ -43,6 +43,8 @@ struct Thresholds {
                                    ChangeKind::slower_run, ChangeKind::slower_plan,
                                    ChangeKind::workspace_growth};
   bool is_practical_only = false;
+  /// For all the layers of a workload together. A process plans each once, as it starts.
+  double model_plan_floor = 30;
 
   [[nodiscard]] bool counts(bool is_practical) const { return is_practical || !is_practical_only; }
 };

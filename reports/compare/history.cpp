@@ -87,7 +87,7 @@ std::string history_text(const History& history) {
                         version_name(history.answers[turn.before]),
                         one_line(turn.difference.signature));
   }
-  return text;
+  return text + engine_changes_text(history.engine_changes);
 }
 
 std::string history_json(const History& history) {
@@ -95,6 +95,7 @@ std::string history_json(const History& history) {
                 {"fixed_in", version_at(history, ChangeKind::fixed_finding)},
                 {"broken_in", version_at(history, ChangeKind::new_finding)},
                 {"changes", Json::array()},
+                {"engine_changes", engine_changes_document(history.engine_changes)},
                 {"builds", Json::array()}};
   for (const Turn& turn : history.turns) {
     document["changes"].push_back({{"kind", name_of(turn.difference.kind)},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reports/compare/difference.h"
+#include "reports/compare/engine_change.h"
 
 namespace dnnfuzz {
 
@@ -22,6 +23,7 @@ struct History {
   std::vector<BuildAnswer> answers;  ///< by version
   std::vector<Turn> turns;
   bool ends_worse = false;  ///< the newest build has a regression against some older one
+  EngineChanges engine_changes{};
 };
 
 /// Orders the answers, and compares each with the last before it that has an answer.

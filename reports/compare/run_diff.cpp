@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reports/compare/pairing.h"
+#include "reports/store/layers.h"
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"
 #include "reports/triage/practicality.h"
@@ -60,7 +61,9 @@ RunDiff::RunDiff(const Run& before, Run after, const Thresholds& thresholds,
     : differ(before.facts.environment, after.facts.environment, thresholds),
       after_(std::move(after)),
       known_(known),
-      depth_(std::min(before.facts.environment.depth, after_.facts.environment.depth)) {
+      depth_(std::min(before.facts.environment.depth, after_.facts.environment.depth)),
+      layer_lines_(lines_of(after_.facts.workloads)) {
+  for (const Workload& workload : after_.facts.workloads) models.push_back({workload});
   comparison.before = side_of(before);
   comparison.after = side_of(after_);
   const Environment& old_build = before.facts.environment;
@@ -83,8 +86,9 @@ RunDiff::RunDiff(const std::filesystem::path& before, const std::filesystem::pat
   std::tie(only_before, only_after) = for_each_pair(before, after, [this](const ResultPair& pair) {
     ++comparison.shared_cases;
     add(pair);
-    add_times(pair);
+    if (!is_layer(pair.after.line)) add_times(pair);
   });
+  for (ModelDiff& model : models) weigh_workspace(model);
   if (only_before > 0) comparison.not_compared["only in the old run"] = only_before;
   if (only_after > 0) comparison.not_compared["only in the new run"] = only_after;
   merge_symptoms(changes);
@@ -108,8 +112,13 @@ void RunDiff::add(const ResultPair& pair) {
     ++comparison.not_compared["one run went to a deeper tier"];
     return;
   }
-  const std::vector<Difference> differences = differ.differences(pair);
-  if (!differences.empty() && is_left_to_chance(pair)) return;
+  std::vector<Difference> differences = differ.differences(pair);
+  if (is_layer(pair.after.line))
+    std::erase_if(differences,
+                  [](const Difference& each) { return each.kind == ChangeKind::workspace_growth; });
+  if (!differences.empty() && is_left_to_chance(pair))
+    return note_layer(pair, {{ChangeKind::shared_finding, pair.after.signature.text()}});
+  note_layer(pair, differences);
   for (const Difference& difference : differences) {
     add_example(difference, pair);
     if (difference.kind == ChangeKind::lost_support && lacks_one_offer(pair.after) &&
@@ -133,6 +142,41 @@ void RunDiff::add(const ResultPair& pair) {
                                            : std::max(depth_of(pair.before), depth_of(pair.after));
   for (size_t tier = 0; tier <= static_cast<size_t>(reached); ++tier)
     ++comparison.compared.at(tier);
+}
+
+void RunDiff::note_layer(const ResultPair& pair, const std::vector<Difference>& differences) {
+  const Result& after = pair.after;
+  if (!is_layer(after.line)) return;
+  LayerDiff diff{pair, 0, differences};
+  if (!differences.empty()) {
+    diff.is_waived = is_waived(differences.front(), after);
+    diff.is_known = known_issue(differences.front(), after.line, after.site) != nullptr;
+  }
+  for (ModelDiff& model : models) {
+    model.layers.erase(after.line);
+    for (const Layer& layer : model.workload.layers) {
+      if (layer.line == after.line)
+        model.layers.try_emplace(after.line, diff).first->second.count += layer.count;
+    }
+  }
+}
+
+void RunDiff::add_cost(const Difference& difference, LayerDiff& layer) {
+  add_example(difference, layer.pair);
+  const auto place = std::ranges::upper_bound(layer.differences, difference);
+  if (place == layer.differences.begin()) layer.is_waived = is_waived(difference, layer.pair.after);
+  layer.differences.insert(place, difference);
+}
+
+void RunDiff::weigh_workspace(ModelDiff& model) {
+  const int64_t limit = differ.workspace_limit(model.peak_workspace().before);
+  for (auto& [line, layer] : model.layers) {
+    for (const Difference& difference : differ.differences(layer.pair)) {
+      if (difference.kind == ChangeKind::workspace_growth &&
+          layer.pair.after.workspace_bytes > limit)
+        add_cost(difference, layer);
+    }
+  }
 }
 
 /// Where both builds have an erratic fault, a case of it differs by chance, and may do so each
@@ -188,13 +232,13 @@ Change& RunDiff::change_for(const Difference& difference) {
 }
 
 /// Cases that no list excuses come first, so that a known issue cannot hide a new one; and then
-/// practical ones, and those of ordinary size.
+/// a model's layers, practical cases, and those of ordinary size.
 void RunDiff::add_example(const Difference& difference, const ResultPair& pair) {
   Change& change = change_for(difference);
   ++change.finding.count;
   const auto rank = [&](const ResultPair& example) {
     const std::string& line = example.after.line;
-    return std::tuple(is_waived(difference, example.after),
+    return std::tuple(is_waived(difference, example.after), !is_layer(line),
                       practicality_of(example.after, comparison.after.facts.environment),
                       tensor_bytes(line) > largest_int32, line.size());
   };
@@ -203,6 +247,7 @@ void RunDiff::add_example(const Difference& difference, const ResultPair& pair) 
   change.show(change.examples.front());
   change.finding.original = change.finding.line;
   change.finding.is_practical =
+      is_layer(change.finding.line) ||
       is_practical(change.finding.line, comparison.after.facts.environment);
 }
 
@@ -301,11 +346,30 @@ std::string RunDiff::shortfall() const {
   return "";
 }
 
+void RunDiff::judge_models(BuildComparison& whole) const {
+  for (const ModelDiff& model : models) {
+    whole.workloads.push_back(verdict_of(model, whole, differ, !open_doubt().empty()));
+    for (const auto& [line, layer] : model.layers) {
+      Change* change = change_of(layer, whole.changes);
+      if (change == nullptr) continue;
+      add_layers({model.workload}, line, change->finding);
+      if (change->finding.layer_line != line || layer.slowdown) continue;
+      change->before = answer_line(layer.pair.before);
+      change->after = answer_line(layer.pair.after);
+    }
+  }
+  const auto untested =
+      std::ranges::find(whole.workloads, Decision::not_tested, &ModelVerdict::decision);
+  if (untested != whole.workloads.end() && whole.shortfall.empty())
+    whole.shortfall = fmt::format("{} is not tested: {}", untested->name, untested->reason);
+}
+
 BuildComparison RunDiff::conclude() {
   BuildComparison whole = comparison;
-  if (whole.shortfall.empty()) whole.shortfall = shortfall();
   for (auto [difference, change] : changes) {
     Finding& finding = change.finding;
+    finding.is_practical = finding.is_practical || (!change.examples.empty() &&
+                                                    is_layer(change.examples.front().after.line));
     const KnownIssue* issue = known_issue(difference, finding.line, finding.site);
     if (issue != nullptr)
       std::tie(finding.known_id, finding.known_reason) = std::tie(issue->id, issue->reason);
@@ -316,6 +380,8 @@ BuildComparison RunDiff::conclude() {
     whole.changes.push_back(std::move(change));
   }
   std::ranges::stable_sort(whole.changes, is_listed_before);
+  judge_models(whole);
+  if (whole.shortfall.empty()) whole.shortfall = shortfall();
   return whole;
 }
 

@@ -1,7 +1,7 @@
 // Goes through the cases that two stored runs share, and gathers how they differ.
 #pragma once
 
-#include "reports/compare/comparison.h"
+#include "reports/compare/model_diff.h"
 #include "reports/known/known.h"
 
 namespace dnnfuzz {
@@ -16,6 +16,9 @@ class RunDiff {
   void settle(const ResultPair& stored, const ResultPair& fresh);
   Change& change_for(const Difference& difference);
   void add_example(const Difference& difference, const ResultPair& pair);
+  /// For a cost that has grown too much for a whole model, and that this layer bears.
+  void add_cost(const Difference& difference, LayerDiff& layer);
+  [[nodiscard]] bool is_layer(const std::string& line) const { return layer_lines_.contains(line); }
 
   /// Cases in which only the new build failed in this way, whatever their op.
   [[nodiscard]] int64_t sightings(const Signature& signature) const;
@@ -39,11 +42,15 @@ class RunDiff {
     std::multimap<double, ResultPair> sample;
     std::multimap<double, ResultPair> suspects;
   } planned, executed;
+  std::vector<ModelDiff> models;  ///< the new run's workloads
 
  private:
   RunDiff(const Run& before, Run after, const Thresholds& thresholds, const KnownIssues& known);
 
   void add(const ResultPair& pair);
+  void note_layer(const ResultPair& pair, const std::vector<Difference>& differences);
+  void weigh_workspace(ModelDiff& model);
+  void judge_models(BuildComparison& whole) const;
   void add_times(const ResultPair& pair);
   void note_possible_loss(const ResultPair& pair);
   void count_unanswered(const ResultPair& pair, int64_t step);
@@ -57,6 +64,7 @@ class RunDiff {
   Run after_;
   const KnownIssues& known_;
   Tier depth_;
+  std::set<std::string> layer_lines_;
   int64_t lost_answers_ = 0;  ///< cases that the old build answered and the new did not
 };
 

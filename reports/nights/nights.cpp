@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
+#include "reports/compare/statistics.h"
 #include "reports/store/documents.h"
 
 namespace dnnfuzz {
@@ -18,6 +21,12 @@ static void list_keys(Keys& keys, NightStep& it) {
   keys("name", it.name);
   keys("state", it.state, state_names());
   keys("note", it.note);
+  keys("seconds", it.seconds);
+}
+
+static void list_keys(Keys& keys, TimedStep& it) {
+  keys("name", it.name);
+  keys("fingerprint", it.fingerprint);
   keys("seconds", it.seconds);
 }
 
@@ -37,6 +46,8 @@ static void list_keys(Keys& keys, Night& it) {
   keys("known", it.known);
   keys("timed_seconds", it.timed_seconds);
   keys("steps", it.steps);
+  keys.optional("box", it.box);
+  keys.optional("timed_steps", it.timed_steps);
 }
 
 static void list_keys(Keys& keys, Sighting& it) {
@@ -58,6 +69,34 @@ const Night* Nights::last_good() const {
   const auto found = std::find_if(nights.rbegin(), nights.rend(),
                                   [](const Night& night) { return night.verdict == "passed"; });
   return found == nights.rend() ? nullptr : &*found;
+}
+
+Words Nights::box_changes() const {
+  Words changes;
+  for (const auto& [part, now] : nights.back().box) {
+    // A night on which cuDNN did not load knows only some of the parts.
+    const auto earlier = std::find_if(nights.rbegin() + 1, nights.rend(),
+                                      [&](const Night& night) { return night.box.contains(part); });
+    if (earlier != nights.rend() && earlier->box.at(part) != now)
+      changes.push_back(fmt::format("{}: from {} to {}", part, earlier->box.at(part), now));
+  }
+  return changes;
+}
+
+std::optional<double> Nights::outgrown_time(const TimedStep& step) const {
+  constexpr size_t usual_nights = 7;
+  std::vector<double> times;  // the latest first
+  for (const Night& night : std::span(nights).first(nights.size() - 1) | std::views::reverse) {
+    for (const TimedStep& each : night.timed_steps) {
+      if (each.name == step.name && each.fingerprint == step.fingerprint &&
+          times.size() <= usual_nights)
+        times.push_back(each.seconds);
+    }
+  }
+  if (times.size() < 2) return std::nullopt;
+  const double usual = median({times.begin() + 1, times.end()});
+  return std::min(step.seconds, times.front()) >= slower_step * usual ? std::optional(usual)
+                                                                      : std::nullopt;
 }
 
 void Nights::see(const std::string& signature, const std::string& night, const Words& lines,

@@ -19,6 +19,13 @@ struct NightStep {
 
 const std::string& name_of(NightStep::State state);
 
+/// cuDNN's part of one step of a workload, or the timed cases together.
+struct TimedStep {
+  std::string name;
+  std::string fingerprint;  ///< of its calls; only equal ones can be compared
+  double seconds = 0;
+};
+
 struct Night {
   std::string name;  ///< of its folder: the time in UTC
   /// "passed", "failed" or "incomplete"; a night that is killed stays the last.
@@ -32,6 +39,8 @@ struct Night {
   int64_t known = 0;
   double timed_seconds = 0;  ///< of all timed cases together
   std::vector<NightStep> steps{};
+  std::map<std::string, std::string> box{};  ///< the versions of its software, and its GPUs
+  std::vector<TimedStep> timed_steps{};
 };
 
 /// One finding, regression or failed test, over all nights.
@@ -51,10 +60,17 @@ struct Nights {
 
   /// The last that passed, or null.
   [[nodiscard]] const Night* last_good() const;
+  /// How tonight's box differs from that of the last night that recorded one.
+  [[nodiscard]] Words box_changes() const;
+  /// The usual time of a step that was slower than that both tonight and the night before.
+  [[nodiscard]] std::optional<double> outgrown_time(const TimedStep& step) const;
   /// Counts a signature once a night.
   void see(const std::string& signature, const std::string& night, const Words& lines,
            const std::string& known_id, int64_t device = 0);
 };
+
+/// The least ratio to the usual time that counts as slower.
+inline constexpr double slower_step = 1.1;
 
 inline constexpr const char* nights_file = "nights.json";
 

@@ -14,6 +14,10 @@ using State = TestCase::State;
 
 constexpr size_t nights_shown = 60;
 
+constexpr const char* changes_title = "Changed on this machine since the last night";
+constexpr const char* findings_title = "New findings";
+constexpr const char* slower_title = "Slower steps";
+
 Tone tone_of(const Night& night) {
   if (night.verdict == "passed") return Tone::good;
   return night.verdict == "failed" ? Tone::bad : Tone::warning;
@@ -41,15 +45,21 @@ Page opening_of(const Night& night, const NightDetails& details) {
   return page;
 }
 
-Section steps_section(const Night& night, Page& page) {
-  Table table{{"Step", "Result", "Time", "Note"}};
+Cell linked_cell(const std::string& text, const std::string& path, const NightDetails& details,
+                 const std::string& otherwise) {
+  return details.files.contains(path) ? Cell{text, Tone::plain, path} : Cell{otherwise};
+}
+
+Section steps_section(const Night& night, const NightDetails& details, Page& page) {
+  Table table{{"Step", "Result", "Time", "Note", "Log"}};
   for (const NightStep& step : night.steps) {
     const auto place = static_cast<size_t>(step.state);
-    table.rows.push_back({{step.name},
+    table.rows.push_back({linked_cell(step.name, step.name + "/report.html", details, step.name),
                           {name_of(step.state),
                            std::array{Tone::good, Tone::bad, Tone::warning, Tone::plain}.at(place)},
                           {fmt::format("{:.0f} s", step.seconds)},
-                          {step.note}});
+                          {step.note},
+                          linked_cell(step.name + ".log", step.name + ".log", details, "")});
     page.seconds += step.seconds;
     // What failed is a test of its own.
     if (step.state != NightStep::State::failed)
@@ -66,37 +76,61 @@ Entry dated_entry(const Observation& observation, const Nights& nights) {
   if (!observation.is_confirmed) return entry;
   entry.tone = observation.fails ? Tone::bad : Tone::warning;
   const Sighting& sighting = nights.sightings.at(entry.title);
-  entry.tags.push_back(sighting.nights == 1 ? "first seen tonight"
-                                            : "first seen " + date_of(sighting.first_night));
+  entry.tags.push_back(sighting.nights == 1
+                           ? "first seen tonight"
+                           : fmt::format("first seen {}, on {}", date_of(sighting.first_night),
+                                         counted(sighting.nights, "night")));
   return entry;
 }
 
-Section sightings_section(const Nights& nights) {
+Cell night_cell(const std::string& name, const NightDetails& details) {
+  return linked_cell(date_of(name), "../" + name + "/report.html", details, date_of(name));
+}
+
+Section sightings_section(const Nights& nights, const NightDetails& details) {
   std::vector<std::pair<std::string, Sighting>> list(nights.sightings.begin(),
                                                      nights.sightings.end());
   std::ranges::stable_sort(list, std::greater(), [](const auto& each) {
     return std::tuple(each.second.last_night, each.second.known_id.empty(),
                       each.second.first_night);
   });
-  Table table{{"State", "Finding", "First seen", "Last seen", "Nights"}};
+  Table table{{"Finding", "Known issue", "First seen", "Last seen", "Nights"}};
   for (const auto& [signature, sighting] : list) {
-    Cell state = sighting.known_id.empty() ? Cell{"open", Tone::bad} : Cell{"known", Tone::warning};
-    if (sighting.last_night != nights.nights.back().name) state = {"not seen tonight"};
-    table.rows.push_back({state,
-                          {signature},
+    // Tonight's have entries of their own.
+    if (sighting.last_night == nights.nights.back().name) continue;
+    table.rows.push_back({{signature},
+                          {sighting.known_id},
                           {date_of(sighting.first_night)},
-                          {date_of(sighting.last_night)},
+                          night_cell(sighting.last_night, details),
                           {std::to_string(sighting.nights)}});
   }
-  Section section{"Findings over all nights"};
+  Section section{"Earlier findings that were not seen tonight"};
   if (!table.rows.empty()) section.tables = {table};
   return section;
 }
 
-Section trend_section(const Nights& nights) {
+/// A trend for each workload that was timed tonight.
+void add_step_trends(const Nights& nights, std::vector<Trend>& trends) {
+  for (const TimedStep& step : nights.nights.back().timed_steps) {
+    Trend& trend = trends.emplace_back(Trend{"Time of " + step.name});
+    for (const Night& night :
+         std::span(nights.nights).last(std::min(nights_shown, nights.nights.size()))) {
+      const auto found = std::ranges::find(night.timed_steps, step.name, &TimedStep::name);
+      // A night of an earlier release has only the time of all its cases.
+      const double earlier =
+          night.timed_steps.empty() && nights.nights.back().timed_steps.size() == 1
+              ? night.timed_seconds
+              : 0;
+      const double seconds = found == night.timed_steps.end() ? earlier : found->seconds;
+      trend.bars.push_back({date_of(night.name), seconds, seconds > 0 ? time_text(seconds) : "none",
+                            tone_of(night)});
+    }
+  }
+}
+
+Section trend_section(const Nights& nights, const NightDetails& details) {
   Section section{"Trend"};
-  std::vector<Trend> trends{
-      {"New findings"}, {"Cases"}, {"Distinct behaviours"}, {"Time of the timed cases"}};
+  std::vector<Trend> trends{{"New findings"}, {"Cases"}, {"Distinct behaviours"}};
   Table table{
       {"Night", "Verdict", "Tested", "GPUs", "Cases", "Behaviours", "New", "Known", "Timed"},
       {},
@@ -111,8 +145,7 @@ Section trend_section(const Nights& nights) {
     trends[0].bars.push_back(bar(night.failures));
     trends[1].bars.push_back(bar(night.cases));
     trends[2].bars.push_back(bar(night.behaviours));
-    trends[3].bars.push_back({date, night.timed_seconds, timed, tone_of(night)});
-    table.rows.insert(table.rows.begin(), {{date},
+    table.rows.insert(table.rows.begin(), {night_cell(night.name, details),
                                            {night.verdict, tone_of(night)},
                                            {night.tested},
                                            {std::to_string(night.gpus)},
@@ -122,7 +155,7 @@ Section trend_section(const Nights& nights) {
                                            {std::to_string(night.known)},
                                            {timed}});
   }
-  if (std::ranges::max(trends.back().bars, {}, &Bar::value).value <= 0) trends.pop_back();
+  add_step_trends(nights, trends);
   section.trends = trends;
   section.tables = {table};
   return section;
@@ -131,8 +164,10 @@ Section trend_section(const Nights& nights) {
 Section timings_section(const NightDetails& details) {
   Section section{"Timings"};
   if (details.timings.empty()) return section;
-  section.notes = {
-      "Two nights' timings fail nothing. `dnnfuzz qualify` can tell a slowdown from noise."};
+  section.notes = details.doubtful_steps;
+  section.notes.emplace_back(
+      "Timings fail no night. A step that is slower on two nights running is timed again, and "
+      "reported if that confirms it.");
   section.plots = {{"Time to run", details.timings, "last good night", "tonight"}};
   return section;
 }
@@ -142,7 +177,7 @@ Section timings_section(const NightDetails& details) {
 Page night_page(const Nights& nights, const NightDetails& details) {
   const Night& night = nights.nights.back();
   Page page = opening_of(night, details);
-  Section fresh{"New findings"};
+  Section fresh{findings_title};
   Section known{"Findings that fail nothing"};
   Section doubtful{"Seen, but not confirmed"};
   for (const Observation& observation : details.observations) {
@@ -153,17 +188,38 @@ Page night_page(const Nights& nights, const NightDetails& details) {
                                  observation.fails ? State::failed : State::skipped,
                                  join(entry.tags, ", ")));
   }
+  Section slower{slower_title};
+  for (const auto& [name, text] : details.slower_steps)
+    slower.notes.push_back(fmt::format("{}: {}", name, text));
+  if (!slower.notes.empty())
+    page.headline += "; " + counted(std::ssize(slower.notes), "slower step");
   page.sections = {{.title = "Tested", .notes = details.tested, .is_opening = true},
                    {.title = "Not tested", .notes = details.untested, .is_opening = true},
+                   {changes_title, nights.box_changes()},
                    fresh,
-                   steps_section(night, page),
-                   trend_section(nights),
-                   sightings_section(nights),
+                   slower,
+                   steps_section(night, details, page),
+                   trend_section(nights, details),
+                   sightings_section(nights, details),
                    timings_section(details),
                    {"Known issues that no longer match", details.stale_issues},
                    known,
                    doubtful};
   std::erase_if(page.sections, std::mem_fn(&Section::is_empty));
+  return page;
+}
+
+Page night_summary(Page page) {
+  const Words kept{changes_title, findings_title, slower_title};
+  std::erase_if(page.sections, [&](const Section& section) {
+    return !section.is_opening && std::ranges::count(kept, section.title) == 0;
+  });
+  for (Section& section : page.sections) {
+    for (Entry& entry : section.entries) {
+      entry.repro.clear();
+      entry.fields = {};
+    }
+  }
   return page;
 }
 

@@ -20,9 +20,15 @@ struct NightDetails {
   Words untested;
   Words stale_issues;
   std::vector<Observation> observations;
-  std::vector<TimePoint> timings;  ///< against the last good night
+  std::vector<TimePoint> timings;                   ///< against the last good night
+  std::map<std::string, std::string> slower_steps;  ///< by name; confirmed by repeats
+  Words doubtful_steps;                             ///< slower twice, and not in the repeats
+  std::set<std::string> files;  ///< that the page may link to, from the night's folder
 };
 
 Page night_page(const Nights& nights, const NightDetails& details);
+
+/// The part of that page that fits a message.
+Page night_summary(Page page);
 
 }  // namespace dnnfuzz

@@ -15,17 +15,20 @@ inline std::string_view name_of(Tone tone) {
 struct Cell {
   std::string text;
   Tone tone = Tone::plain;
+  std::string link{};  ///< a path from the report's folder
 };
 
 struct Table {
   Words heads;
   std::vector<std::vector<Cell>> rows{};
-  std::string title{};  ///< with one, the table is folded under it
+  std::string title{};      ///< with one, the table is folded under it
+  size_t text_columns = 0;  ///< how many of its columns a terminal gets
 };
 
 struct Fact {
   std::string label;
   std::string text;
+  std::string link{};  ///< as in a Cell
 };
 
 /// A finding or a change.
@@ -95,6 +98,7 @@ struct Page {
   std::vector<Fact> facts{};
   std::vector<Section> sections{};
   std::vector<TestCase> tests{};
+  Table verdicts{};  ///< of model by GPU; it stands with the headline
 };
 
 }  // namespace dnnfuzz

@@ -5,6 +5,7 @@
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reference/ops/table.h"
+#include "reports/render/layer_names.h"
 #include "reports/render/text.h"
 #include "reports/store/results.h"
 
@@ -80,10 +81,17 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
   if (finding.has_reproduced) entry.tags.emplace_back("reproduced");
   for (const std::string& earlier : finding.earlier) entry.facts.push_back({"after", earlier});
   const std::string repro = finding.folder.empty() ? "" : finding.folder + "/repro.cpp";
+  const std::string ticket = finding.folder.empty() ? "" : finding.folder + "/README.md";
+  const bool has_layer = !finding.layer_line.empty();
   entry.facts.insert(
       entry.facts.end(),
-      {{"case",
-        finding.line + (finding.hits > 0 && !finding.is_minimal ? "  # may shrink further" : "")},
+      {{"layer", layers_text(finding.layers)},
+       {"case", has_layer ? finding.layer_line : ""},
+       {has_layer ? "shrunk" : "case",
+        finding.line == finding.layer_line
+            ? ""
+            : finding.line +
+                  (finding.hits > 0 && !finding.is_minimal ? "  # may shrink further" : "")},
        {"also", second_case_text(finding)},
        {"seen", finding.detail},
        {"flaky", rate_text(finding)},
@@ -92,9 +100,12 @@ Entry entry_of(const Finding& finding, const std::filesystem::path& folder) {
        {"reach", finding.is_practical ? "" : reach_text(finding)},
        {"doubt", finding.doubt},
        {"errata", finding.workaround.note},
-       {"repro", repro.empty() ? "" : fmt::format("{} ({})", repro, finding.repro_outcome)},
+       {"repro", repro.empty() ? "" : fmt::format("{} ({})", repro, finding.repro_outcome), repro},
+       {"ticket", ticket, ticket},
        {"replay", finding.replay},
-       {"original", finding.original == finding.line ? "" : finding.original}});
+       {"original", finding.original == finding.line || finding.original == finding.layer_line
+                        ? ""
+                        : finding.original}});
   std::erase_if(entry.facts, [](const Fact& fact) { return fact.text.empty(); });
   entry.fields = {{"Field", "It goes away with", "It stays with"}, {}, "Each field, changed alone"};
   for (const FieldNote& note : finding.fields)

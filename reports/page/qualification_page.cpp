@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "reports/compare/statistics.h"
+#include "reports/page/model_sections.h"
 #include "reports/page/parts.h"
 #include "reports/render/text.h"
 
@@ -27,13 +28,17 @@ class Builder {
       add_times(comparison, false);
       add_times(comparison, true);
     }
+    if (!shared_.entries.empty())
+      page_.headline += "; both builds have " + counted(std::ssize(shared_.entries), "fault");
     if (!doubtful_.entries.empty())
       page_.headline += fmt::format("; {} not confirmed", doubtful_.entries.size());
     for (const std::string& gpu : qualification_.not_reached)
       leave_out(gpu + ": it was not reached");
     if (untested_.notes.empty()) untested_.notes = {"nothing was left out"};
-    page_.sections = {tested_, untested_, regressions_, waived_, changed_,
-                      better_, shared_,   doubtful_,    times_};
+    page_.sections = {tested_, untested_, regressions_};
+    add_models();
+    page_.sections.insert(page_.sections.end(),
+                          {waived_, changed_, better_, shared_, doubtful_, times_});
     std::erase_if(page_.sections, std::mem_fn(&Section::is_empty));
     return page_;
   }
@@ -43,6 +48,20 @@ class Builder {
     return qualification_.comparisons.size() + qualification_.not_reached.size() > 1
                ? comparison.gpu() + ": "
                : "";
+  }
+
+  /// Those that need a decision come first.
+  void add_models() {
+    std::vector<ModelVerdict> models;
+    for (const BuildComparison& comparison : qualification_.comparisons)
+      models.insert(models.end(), comparison.workloads.begin(), comparison.workloads.end());
+    std::ranges::stable_sort(models, {}, &ModelVerdict::name);
+    std::ranges::stable_sort(models, std::greater(), &ModelVerdict::decision);
+    for (const ModelVerdict& model : models) {
+      page_.sections.push_back(model_section(model));
+      page_.tests.push_back(model_test(model));
+    }
+    page_.verdicts = verdict_table(qualification_);
   }
 
   void open() {
@@ -69,6 +88,10 @@ class Builder {
     page_.headline = fmt::format("{} in {}, {} of them compared at the {} tier",
                                  counted(qualification_.regressions(), "regression"),
                                  counted(cases, "case"), deep_cases, name_of(depth));
+    if (const std::string models = models_headline(qualification_); !models.empty())
+      page_.headline = models + (qualification_.regressions() > 0
+                                     ? "; " + counted(qualification_.regressions(), "regression")
+                                     : "");
     if (!qualification_.shortfall().empty()) page_.headline += "; " + qualification_.shortfall();
     for (const std::string& caveat : first.caveats) {
       if (!caveat.starts_with(incomparable_mark)) continue;
@@ -107,8 +130,12 @@ class Builder {
       leave_out(fmt::format("{}{} planned or declined, and not executed", on(comparison),
                             counted(comparison.compared[1] - comparison.compared[2], "case")));
     std::map<std::string, int64_t> counts;
-    for (const auto& [reason, count] : comparison.not_compared)
-      counts[Reason::parse(reason).brief()] += count;
+    for (const auto& [text, count] : comparison.not_compared) {
+      const Reason reason = Reason::parse(text);
+      // A model's section says which of its layers a build has no form for.
+      if (comparison.workloads.empty() || reason.kind != Reason::inexpressible)
+        counts[reason.brief()] += count;
+    }
     for (const auto& [reason, count] : counts)
       leave_out(fmt::format("{}{}: {}", on(comparison), counted(count, "case"), reason));
   }
@@ -132,6 +159,8 @@ class Builder {
     entry.facts.insert(line == entry.facts.end() ? line : line + 1,
                        {{"old", change.before}, {"new", change.after}});
     Section& section = section_for(change);
+    // The models' own sections list these by layer.
+    if ((&section == &changed_ || &section == &better_) && !change.finding.layers.empty()) return;
     if (&section == &better_) entry.tone = Tone::good;
     if (&section == &waived_ || &section == &shared_) entry.tone = Tone::warning;
     if (change.is_regression) entry.tone = Tone::bad;
@@ -217,6 +246,8 @@ Page qualification_page(const Qualification& qualification, const std::filesyste
 
 void add_coverage(const Qualification& qualification, const std::filesystem::path& folder,
                   Page& page) {
+  // Nothing was drawn, or only mutations of the layers.
+  if (!qualification.comparisons.front().workloads.empty()) return;
   std::optional<Coverage> coverage;
   for (const BuildComparison& comparison : qualification.comparisons) {
     const std::filesystem::path run = folder / comparison.after.folder;

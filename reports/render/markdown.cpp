@@ -52,7 +52,7 @@ std::string entry_markdown(const Entry& entry, bool has_room_for_repro) {
 std::string page_markdown(const Page& page) {
   std::string text = fmt::format("# {}: {}\n\n**{}**\n\n", page.verdict, markdown_text(page.title),
                                  markdown_text(shortened(page.headline))) +
-                     facts_block(page.facts);
+                     table_markdown(page.verdicts) + facts_block(page.facts);
   int64_t left_out = 0;
   const auto add = [&](const std::string& part) {
     const bool fits = text.size() + part.size() < room_for_entries;

@@ -167,9 +167,15 @@ std::string trend_figure(const Trend& trend) {
         rise, height + 2);
     left += step;
   }
+  const auto day_of = [](const Bar& bar) {
+    return xml_text(bar.label.substr(0, bar.label.find(' ')));
+  };
+  const std::string days = day_of(trend.bars.front()) +
+                           (trend.bars.size() > 1 ? " to " + day_of(trend.bars.back()) : "");
+  svg += fmt::format(R"(<text y="{}">{}</text>)", height + 20, days);
   return fmt::format(
       R"(<figure class="trend"><svg role="img" width="{}" height="{}">{}</svg><figcaption>{}: {} tonight, {} at most</figcaption></figure>)",
-      width, height + 8, svg, xml_text(trend.title), xml_text(trend.bars.back().text),
+      width, height + 24, svg, xml_text(trend.title), xml_text(trend.bars.back().text),
       xml_text(tallest.text));
 }
 

@@ -5,6 +5,7 @@
 #include "reference/core/contract.h"
 #include "reference/core/op.h"
 #include "reports/render/escape.h"
+#include "reports/render/layer_names.h"
 #include "reports/store/results.h"
 
 namespace dnnfuzz {
@@ -63,8 +64,6 @@ std::string findings_text(const Run& run, const std::filesystem::path& folder) {
                             counted(excused, "new finding"));
 }
 
-std::string table_cell(const Words& values) { return markdown_text(join(values, ", ")); }
-
 }  // namespace
 
 std::string counted(int64_t count, std::string_view noun) {
@@ -118,7 +117,9 @@ std::string finding_text(const Finding& finding, const std::filesystem::path& fo
   text += row("reach", reach_text(finding));
   if (finding.is_known()) text += row("known", finding.known_id + ": " + finding.known_reason);
   for (const std::string& earlier : finding.earlier) text += row("after", earlier);
-  text += row("case", finding.line + (finding.is_minimal ? "" : "  # may shrink further"));
+  text += row("layer", layers_text(finding.layers)) + row("case", finding.layer_line);
+  text += row(finding.layer_line.empty() ? "case" : "shrunk",
+              finding.line + (finding.is_minimal ? "" : "  # may shrink further"));
   text += row("also", second_case_text(finding)) + row("seen", finding.detail) +
           row("flaky", rate_text(finding)) + row("matters", fields_that_matter(finding)) +
           row("doubt", finding.doubt);
@@ -218,60 +219,6 @@ std::string result_text(const Result& result) {
   return text + row("rule", result.rule) + row("reason", result.reason.text()) +
          row("source", source_of_skip(result)) + row("detail", result.detail) +
          row("fault", result.signature.text());
-}
-
-std::string change_readme(const Change& change, const Environment& before,
-                          const Environment& after) {
-  const auto side = [](const Environment& environment, const std::string& answer) {
-    return markdown_block(join(
-        {one_line(describe(environment)), one_line(environment.library), one_line(answer)}, "\n"));
-  };
-  return fmt::format(
-      "# {}\n\nThe case:\n\n{}\nThe old build:\n\n{}\nThe new build:\n\n{}\n## Reproducing "
-      "it\n\n`repro.cpp` needs no "
-      "dnnfuzz, and its first lines say how to build it. When it was written:\n\n{}\nWith "
-      "dnnfuzz:\n\n{}",
-      markdown_code(change.difference.signature), markdown_block(change.finding.line),
-      side(before, change.before), side(after, change.after),
-      markdown_block(change.finding.repro_outcome), markdown_block(change.finding.replay));
-}
-
-std::string finding_readme(const Finding& finding, const Environment& environment) {
-  // Foreign text goes into indented blocks, where Markdown leaves it alone.
-  std::string text =
-      fmt::format("# {}\n\nSeen on:\n\n    {}\n    {}\n\n", markdown_code(finding.signature.text()),
-                  one_line(describe(environment)), one_line(environment.library));
-  text += fmt::format("The fault is {}.\n\n", reach_text(finding));
-  text += finding.earlier.empty() ? "The case:\n\n"
-                                  : "The cases, in one process and in this order:\n\n";
-  for (const std::string& earlier : finding.earlier) text += "    " + earlier + "\n";
-  text += fmt::format("    {}\n\nWhat happens{}:\n\n    {}\n\n", finding.line,
-                      rate_text(finding).empty() ? "" : ", " + rate_text(finding),
-                      one_line(finding.detail));
-  text += fmt::format(
-      "## Reproducing it\n\n`repro.cpp` needs no dnnfuzz, and its first lines say how to build it. "
-      "When it was written:\n\n    {}\n\nWith dnnfuzz:\n\n    {}\n\n",
-      one_line(finding.repro_outcome), one_line(finding.replay));
-  if (!finding.other_line.empty())
-    text +=
-        "## A second case\n\nWhat cures one of the two cases does not cure the other, so they may "
-        "be two faults. "
-        "Any repro of this one is in `also/`.\n\n    " +
-        finding.other_line + "\n\n";
-  if (!finding.workaround.note.empty())
-    text += "## Blocking the engine\n\n    " + one_line(finding.workaround.note) + "\n\n";
-  if (!finding.fields.empty())
-    text +=
-        "## Which fields matter\n\nEach was changed alone.\n\n| Field | The fault goes away with | "
-        "It "
-        "stays with |\n|---|---|---|\n";
-  for (const FieldNote& note : finding.fields)
-    text += fmt::format("| `{}` | {} | {} |\n", note.setting, table_cell(note.cures),
-                        table_cell(note.keeps));
-  if (finding.original == finding.line) return text;
-  return text + fmt::format("\nIt was shrunk{} from:\n\n    {}\n",
-                            finding.is_minimal ? "" : ", perhaps not all the way,",
-                            finding.original);
 }
 
 }  // namespace dnnfuzz

@@ -1,4 +1,4 @@
-// Results for people: the closing summary, a replayed case, and a finding's README.
+// Results for people: the closing summary, a replayed case and a finding.
 #pragma once
 
 #include "reports/compare/comparison.h"
@@ -31,9 +31,5 @@ std::string bounds_text(const Run& run);
 std::string summary_text(const Run& run, const std::filesystem::path& folder);
 std::string result_text(const Result& result);
 std::string finding_text(const Finding& finding, const std::filesystem::path& folder);
-std::string finding_readme(const Finding& finding, const Environment& environment);
-
-std::string change_readme(const Change& change, const Environment& before,
-                          const Environment& after);
 
 }  // namespace dnnfuzz

@@ -15,21 +15,21 @@ void attach(Descriptor whole, cudnnBackendAttributeName_t attribute, Descriptor 
 struct Planner {
   Descriptor graph, profile;
   cudnnHandle_t handle;
-  bool avoids_tensor_cores;
+  std::vector<cudnnBackendNumericalNote_t> avoided_notes;
 
-  bool uses_tensor_cores(Descriptor config) {
+  bool is_avoided(Descriptor config) {
     Descriptor engine = make(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
     cudnnBackendNumericalNote_t notes[24];
     int64_t count = 0;
     cudnnBackendGetAttribute(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine);
     if (cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, 24, &count, notes)) return false;
-    while (count-- > 0) if (notes[count] == CUDNN_NUMERICAL_NOTE_TENSOR_CORE) return true;
+    while (count-- > 0) for (auto note : avoided_notes) if (notes[count] == note) return true;
     return false;
   }
 
   // These give the workspace of the first plan that builds, or -1.
   int64_t with_config(Descriptor config) {
-    if (avoids_tensor_cores && uses_tensor_cores(config)) return -1;
+    if (!avoided_notes.empty() && is_avoided(config)) return -1;
     Descriptor plan = make(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
     attach(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
     if (handle) cudnnBackendSetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);

@@ -55,15 +55,19 @@ Trace up_to_first_plan(const Trace& trace, const Case& subject) {
   if (asking < 0) return {};
   Trace steps(trace.begin(), trace.begin() + asking);
   const std::string handle = value_of(trace, "OPERATIONGRAPH_HANDLE");
-  steps.push_back({fmt::format("Planner planner{{{}, {}, {}, {}}};",
-                               value_of(trace, "ENGINEHEUR_OPERATION_GRAPH"),
-                               value_of(trace, "ENGINEHEUR_DEVICEPROP"), handle,
-                               subject.uses("math") && subject.word("math") == "fma")});
+  const std::string heuristic = subject.word("heuristic");
+  Words avoided;
+  if (subject.uses("math") && subject.word("math") == "fma")
+    avoided.emplace_back("CUDNN_NUMERICAL_NOTE_TENSOR_CORE");
+  if (heuristic == "framework" && subject.has("filter"))
+    avoided.emplace_back("CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS");
+  steps.push_back({fmt::format(
+      "Planner planner{{{}, {}, {}, {{{}}}}};", value_of(trace, "ENGINEHEUR_OPERATION_GRAPH"),
+      value_of(trace, "ENGINEHEUR_DEVICEPROP"), handle, join(avoided, ", "))});
   steps = slice(steps, std::ssize(steps) - 1, Cut::dependencies);
   steps.push_back({"int64_t first_bytes = -1;"});
-  const std::string heuristic = subject.word("heuristic");
   for (const std::string mode : {"a", "b", "fallback"}) {
-    if (heuristic == mode || heuristic == "all")
+    if (heuristic == mode || heuristic == "all" || (heuristic == "framework" && mode != "b"))
       steps.push_back({fmt::format(
           "if (first_bytes < 0) first_bytes = planner.by_heuristic(CUDNN_HEUR_MODE_{});",
           upper_case(mode))});

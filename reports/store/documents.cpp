@@ -65,6 +65,24 @@ static void list_keys(Keys& keys, Machine& it) {
   keys("work", it.work);
 }
 
+static void list_keys(Keys& keys, Layer& it) {
+  keys("name", it.name);
+  keys("case", it.line);
+  keys("count", it.count);
+}
+
+static void list_keys(Keys& keys, LayerWithoutCase& it) {
+  keys("name", it.name);
+  keys("reason", it.reason);
+}
+
+static void list_keys(Keys& keys, Workload& it) {
+  keys("name", it.name);
+  keys("layers", it.layers);
+  keys("not_captured", it.not_captured);
+  keys("not_cudnn", it.not_cudnn);
+}
+
 static void list_keys(Keys& keys, UnmetIssue& it) {
   keys("id", it.id);
   keys("stale", it.is_stale);
@@ -131,6 +149,8 @@ void list_keys(Keys& keys, Finding& it) {
   keys.optional("open", it.is_open);
   keys.optional("other_case", it.other_line);
   keys.optional("device", it.device);
+  keys.optional("layers", it.layers);
+  keys.optional("layer_case", it.layer_line);
   if (keys.source() == nullptr) return;
   it.signature.scope = parse_signature("- " + scope).scope;
   it.site = site_in(it.detail);
@@ -158,6 +178,7 @@ void list_keys(Keys& keys, RunFacts& it) {
   keys.optional("machine", machine);
   if (!machine.is_null()) it.machine = machine.get<Machine>();
   keys("environment", it.environment);
+  if (keys.source() != nullptr || !it.workloads.empty()) keys.optional("workloads", it.workloads);
 }
 
 void check_format(int64_t format) {

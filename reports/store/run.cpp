@@ -8,6 +8,7 @@
 #include "reference/core/size_classes.h"
 #include "reports/store/database.h"
 #include "reports/store/documents.h"
+#include "reports/store/layers.h"
 #include "reports/store/results.h"
 
 namespace dnnfuzz {
@@ -95,6 +96,7 @@ Run read_folder(const std::filesystem::path& folder, bool is_checked) {
     const Database database(path, false);
     Run run = read_database(database);
     if (is_checked) check_integrity(database);
+    if (!run.facts.workloads.empty()) name_faulty_layers(folder, run);
     return run;
   } catch (const EnvironmentError& error) {
     throw InputError(fmt::format("{}; the file is damaged or unreadable", error.what()));

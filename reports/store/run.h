@@ -7,6 +7,7 @@
 #include "reference/core/environment.h"
 #include "reference/core/machine.h"
 #include "reference/core/reason.h"
+#include "reference/core/workload.h"
 #include "reports/store/account.h"
 #include "reports/triage/finding.h"
 
@@ -61,6 +62,7 @@ struct RunFacts {
   Account account{};
   bool fails_on_practical = false;   ///< alone
   std::optional<Machine> machine{};  ///< that its cases were drawn for
+  Workloads workloads{};             ///< their layers are the run's first cases
 
   [[nodiscard]] bool fails_for(const Finding& finding) const {
     return (fails_on_known || !finding.is_known()) && (finding.is_practical || !fails_on_practical);

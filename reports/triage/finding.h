@@ -65,6 +65,8 @@ struct Finding {
   std::vector<WrongElements> pictures;
   Workaround workaround;
   bool is_settled = false;  ///< triage is done with it, so a resumed run leaves it as it is
+  Words layers;             ///< of workloads, that show it
+  std::string layer_line;   ///< the case of the first of those
 
   /// Takes over what the result says happened.
   void describe_as(const Result& result) {

@@ -36,10 +36,18 @@ bool has_own_driver() {
 
 }  // namespace
 
+std::string cache_folder() {
+  return variable("DNNFUZZ_CACHE",
+                  variable("XDG_CACHE_HOME", variable("HOME") + "/.cache") + "/dnnfuzz");
+}
+
+bool lacks_driver_library() {
+  return variable("DNNFUZZ_DRIVER_LIBRARY").empty() && !spare_driver_folder() && !has_own_driver();
+}
+
 std::optional<std::string> spare_driver_folder() {
-  const std::string cache = variable(
-      "DNNFUZZ_CACHE", variable("XDG_CACHE_HOME", variable("HOME") + "/.cache") + "/dnnfuzz");
-  const std::string folder = variable("DNNFUZZ_DRIVER_LIBRARY", cache + "/cuda-compat/cuda-compat");
+  const std::string folder =
+      variable("DNNFUZZ_DRIVER_LIBRARY", cache_folder() + "/cuda-compat/cuda-compat");
   if (folder == "none" || !holds_driver(folder) || has_own_driver()) return std::nullopt;
   return std::filesystem::absolute(folder).string();
 }

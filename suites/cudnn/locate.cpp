@@ -52,6 +52,11 @@ std::optional<fs::path> find_under(const fs::path& prefix) {
 /// In the order in which a framework started from this shell would meet them.
 Words usual_prefixes() {
   Words prefixes = loader_folders();
+  // The wheel's own environment, which need not be the active one. It lies in its site-packages.
+  if (const fs::path python = variable("DNNFUZZ_PYTHON"); !python.empty()) {
+    const fs::path package = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    prefixes.insert(prefixes.end(), {package.parent_path(), python.parent_path().parent_path()});
+  }
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME"})
     prefixes.push_back(variable(name));
   prefixes.insert(prefixes.end(),
@@ -115,7 +120,22 @@ fs::path locate_library(const std::string& hint) {
   }
   throw EnvironmentError(
       "no cuDNN found on the loader's path, in a CUDA toolkit, or in a pip or conda environment; "
-      "name one with --cudnn, or get one with ci/get-cudnn");
+      "name one with --cudnn, or have one fetched with --cudnn latest");
+}
+
+std::vector<CachedBuild> cached_builds() {
+  std::vector<CachedBuild> builds;
+  for (const fs::path record :
+       expand(cache_folder(), "cudnn-*-cu[0-9][0-9]/nvidia_cudnn_*.dist-info")) {
+    const Words parts = split(split(record.stem().string(), '-').back(), '.');
+    int64_t version = 0;
+    for (size_t place = 0; place < 3 && place < parts.size(); ++place)
+      version = 100 * version + parse_integer(parts[place]).value_or(0);
+    if (const auto library = find_under(record.parent_path()))
+      builds.push_back({version, *library});
+  }
+  std::ranges::sort(builds, std::greater(), &CachedBuild::version);
+  return builds;
 }
 
 Words loader_folders() {

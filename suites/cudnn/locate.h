@@ -20,6 +20,14 @@ struct Installation {
 /// files of the loader. One may be listed more than once.
 std::vector<Installation> find_installations(const Words& cached);
 
+struct CachedBuild {
+  int64_t version;  ///< as the contract counts
+  std::filesystem::path library;
+};
+
+/// The wheels that have been fetched, newest first.
+std::vector<CachedBuild> cached_builds();
+
 /// Such as "pip, the active environment" or "CUDA toolkit".
 std::string origin_of(const std::filesystem::path& library);
 

@@ -86,6 +86,8 @@ class CudnnTarget : public Target {
                                                    version / 100 % 100, version % 100);
     environment_.library = library_.path();
     environment_.version = version;
+    environment_.cuda_major =
+        static_cast<int64_t>(library_.get(NVIDIA_FUNCTION(cudnnGetCudartVersion))() / 1000);
     environment_.link_libraries = {library_.path()};
     // The stand-in, like any wrapper, leaves most functions to the real library.
     if (const std::string real = file_of(library_.find("cudnnGetVersion"));
@@ -134,8 +136,8 @@ class CudnnTarget : public Target {
     note_missing_compiler();
   }
 
-  std::string nvrtc_name() {
-    const size_t cuda = library_.get(NVIDIA_FUNCTION(cudnnGetCudartVersion))() / 1000;
+  [[nodiscard]] std::string nvrtc_name() const {
+    const int64_t cuda = environment_.cuda_major;
     return fmt::format("libnvrtc.so.{}", cuda == 11 ? "11.2" : std::to_string(cuda));
   }
 

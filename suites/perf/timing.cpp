@@ -153,13 +153,23 @@ TimingReport time_cases(const WorkerOptions& options, const Environment& environ
   for (TimedCase& timed : cases) {
     report.worst = std::max(report.worst, timed.result.verdict);
     report.timed += timed.is_timed() ? 1 : 0;
-    if (timed.is_timed()) timed.result.run_seconds = median(timed.choice.seconds);
+    if (timed.is_timed())
+      report.seconds[timed.result.line] = timed.result.run_seconds = median(timed.choice.seconds);
     timed.result.timings.insert(timed.result.timings.end(), {timed.choice, timed.best});
     request.keep(timed.result);
   }
   report.json = with_context(json, environment, cases);
   report.text = describe(environment) + "\n" + timing_table(cases);
   return report;
+}
+
+double time_engine(const WorkerOptions& options, const std::string& line,
+                   const std::string& engine) {
+  WorkerProcess worker(options);
+  const Result result = run_timed(worker, parse_case(line).set("engine", engine).normalize().line(),
+                                  runs_in_a_repetition, false)
+                            .value();
+  return result.timings.empty() ? 0 : median(result.timings.front().seconds);
 }
 
 }  // namespace dnnfuzz

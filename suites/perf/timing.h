@@ -11,14 +11,22 @@ struct TimingRequest {
   std::function<void(const Result&)> keep = [](const Result&) {};
 };
 
+/// Of the library's choice, by the lines of the cases that were timed.
+using CaseTimes = std::map<std::string, double>;
+
 struct TimingReport {
   std::string text;
   std::string json;  ///< Google Benchmark's format
   int64_t timed = 0;
   Verdict worst = Verdict::skipped;
+  CaseTimes seconds;
 };
 
 TimingReport time_cases(const WorkerOptions& options, const Environment& environment,
                         const TimingRequest& request);
+
+/// The median time of one engine, whose results are not checked. 0 where it does not run.
+double time_engine(const WorkerOptions& options, const std::string& line,
+                   const std::string& engine);
 
 }  // namespace dnnfuzz

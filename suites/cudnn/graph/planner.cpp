@@ -46,6 +46,16 @@ Numerics numerics_of(const Case& subject, const Notes& notes) {
   return numerics;
 }
 
+std::string notes_text(const Notes& notes, bool is_compiled) {
+  Words names;
+  for (const auto note : notes) {
+    const std::string_view name = short_name(note, "CUDNN_NUMERICAL_NOTE_");
+    names.push_back(name.empty() ? "note_" + std::to_string(note) : lower_case(name));
+  }
+  if (is_compiled) names.emplace_back("runtime_compilation");
+  return join(names, " ");
+}
+
 Launches bind_plan(Api& api, const Node& plan, const Graph& graph, const Bindings& bindings,
                    int64_t scratch) {
   Extents ids;
@@ -71,6 +81,7 @@ class Planner {
       : api_(api),
         subject_(subject),
         parts_(graph),
+        is_framework_(subject.word("heuristic") == "framework" && !subject.named_engine()),
         graph_(api, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, "graph") {
     graph_.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, graph.operations);
     if (is_live()) graph_.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, api.context().handle);
@@ -82,12 +93,12 @@ class Planner {
     if (subject_.named_engine()) {
       try_engine(EngineChoice::parse(subject_.word("engine")));
     } else {
-      if (heuristic == "all" || heuristic == "a") {
+      if (heuristic == "all" || heuristic == "a" || is_framework_) {
         try_first_choice();
         ask("a", CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_INSTANT);
       }
       if (heuristic == "all" || heuristic == "b") ask("b", CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_B);
-      if (heuristic == "all" || heuristic == "fallback")
+      if (heuristic == "all" || heuristic == "fallback" || (is_framework_ && plans_.empty()))
         ask("fallback", CUDNN_HEUR_MODE_FALLBACK, CUDNN_HEUR_MODE_INSTANT);
       if (heuristic == "all") try_remaining_engines();
       try_drawn_knobs();
@@ -123,6 +134,7 @@ class Planner {
                   api_.context().version < 80300 ? mode_before_8_3 : mode);
     set_profile(heuristic, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP);
     for (Node& config : offers_of(heuristic)) {
+      if (is_framework_ && !plans_.empty()) return;
       api_.focus("heuristic=" + name);
       Node engine(api_, CUDNN_BACKEND_ENGINE_DESCRIPTOR, "engine");
       config.get_node(CUDNN_ATTR_ENGINECFG_ENGINE, engine);
@@ -264,7 +276,8 @@ class Planner {
     if (parts_.needs_one_plan && !plans_.empty()) return;
     taken_.push_back(choice);
     // Each such plan takes about half a second, so an engine gets one set of knobs in a case.
-    if (!is_new_engine && !is_drawing_knobs_ && compiles_at_run_time(engine)) return;
+    if (!is_new_engine && !is_drawing_knobs_ && !is_framework_ && compiles_at_run_time(engine))
+      return;
     if (!subject_.flag("compile") && compiles_at_run_time(engine)) {
       api_.outcome().engines.push_back({.name = name, .skipped = Reason::no_compiling});
       return;
@@ -275,7 +288,12 @@ class Planner {
     if (subject_.uses("math") && subject_.word("math") == "fma" &&
         notes.contains(CUDNN_NUMERICAL_NOTE_TENSOR_CORE))
       return;
-    const double allowance = compiles_at_run_time(engine) ? compile_seconds : 0;
+    // PyTorch and XLA pass over these for a convolution.
+    if (is_framework_ && subject_.has("filter") &&
+        notes.contains(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS))
+      return;
+    const bool is_compiled = compiles_at_run_time(engine);
+    const double allowance = is_compiled ? compile_seconds : 0;
     Node plan(api_, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "plan");
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
     if (is_live()) plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, api_.context().handle);
@@ -294,13 +312,15 @@ class Planner {
               .bind =
                   [&api = api_, &parts = parts_, plan, own_bytes](const Bindings& bindings) {
                     return bind_plan(api, plan, parts, bindings, own_bytes);
-                  }},
+                  },
+              .notes = notes_text(notes, is_compiled)},
              plans_, api_.outcome());
   }
 
   Api& api_;
   const Case& subject_;
   const Graph& parts_;
+  bool is_framework_;  ///< then the first plan that builds is the only one
   Node graph_;
   std::vector<Plan> plans_;
   std::set<std::string> names_;

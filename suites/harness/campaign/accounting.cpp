@@ -1,6 +1,7 @@
 #include "suites/harness/campaign/accounting.h"
 
 #include "reference/ops/parse.h"
+#include "reports/store/layers.h"
 #include "reports/store/results.h"
 #include "suites/harness/worker/judge.h"
 
@@ -19,7 +20,25 @@ std::vector<Result> drawn_cases_with(const Campaign& campaign, const Run& run,
   return found;
 }
 
+void add_layer(const Result& result, Account& account) {
+  ++account.own;
+  if (reach_of(result, account.tier) > Reach::none) {
+    ++account.own_done;
+  } else {
+    account.not_done.push_back({result.line, why_not_reached(result)});
+  }
+}
+
+void add_layers_not_captured(const Workloads& workloads, Account& account) {
+  for (const Workload& workload : workloads) {
+    for (const LayerWithoutCase& layer : workload.not_captured)
+      account.not_done.push_back(
+          {full_name(workload, layer.name), "not captured: " + layer.reason});
+  }
+}
+
 void add_own_cases(const Campaign& campaign, Account& account) {
+  const std::set<std::string> layers = lines_of(campaign.facts.workloads);
   const CaseStream stream(campaign.worker.setup.recipe);
   const int64_t end = std::min(campaign.own_cases, campaign.cases);
   StoredResults results(campaign.folder, StoredResults::Order::by_index, 0, end);
@@ -27,7 +46,11 @@ void add_own_cases(const Campaign& campaign, Account& account) {
   for (int64_t index = campaign.shard.index; index < end; index += campaign.shard.count) {
     if (next && next->index == index) {
       account.add_drawn(*next, -1);
-      account.add_own(*next);
+      if (layers.contains(next->line)) {
+        add_layer(*next, account);
+      } else {
+        account.add_own(*next);
+      }
       next = results.next();
     } else {
       Result missed;
@@ -68,6 +91,7 @@ Account account_of(const Campaign& campaign, const Run& run) {
     account.add_drawn(alike, tally.cases);
   }
   add_own_cases(campaign, account);
+  if (campaign.shard.index == 0) add_layers_not_captured(campaign.facts.workloads, account);
   for (const std::vector<Result>& open :
        {drawn_cases_with(campaign, run, Reason::killed), unexplained_slow_cases(campaign, run)}) {
     for (const Result& result : open)

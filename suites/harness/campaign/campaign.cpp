@@ -61,7 +61,9 @@ WorkerOptions Campaign::worker_for(const Result& result, int64_t device) const {
 }
 
 bool Campaign::excuses(const Result& result) const {
-  if (facts.fails_on_practical && !is_practical(result.line, facts.environment)) return true;
+  if (facts.fails_on_practical && !is_practical(result.line, facts.environment) &&
+      !lines_of(facts.workloads).contains(result.line))
+    return true;
   return !facts.fails_on_known && find_known_issue(known, result, facts.environment) != nullptr;
 }
 

@@ -96,8 +96,13 @@ Words fields_of(pid_t id, const char* file) {
 
 std::string ExitStatus::text() const {
   if (signal == 0) return fmt::format("exit {}", code);
-  const char* name = sigabbrev_np(signal);
-  return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
+  // Linux's numbers, from 1. The glibc that the wheel is built for has no sigabbrev_np.
+  static const Words names = split(
+      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
+      "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS",
+      ' ');
+  return signal > std::ssize(names) ? fmt::format("signal {}", signal)
+                                    : "SIG" + names[to_size(signal - 1)];
 }
 
 bool ExitStatus::is_from_outside() const {

@@ -29,7 +29,7 @@ constexpr double own_code_limit = 600;
 constexpr int most_tries = 3;
 
 Command worker_command(const WorkerOptions& options, int channel, int bell) {
-  Command command{{options.program, worker_argument}, {}, {channel, bell}};
+  Command command{{options.program, worker_argument}, options.variables, {channel, bell}};
   // Workers share the cores, and oneDNN's choice of kernel must not depend on how many there are.
   if (std::getenv("OMP_NUM_THREADS") == nullptr) command.variables.emplace("OMP_NUM_THREADS", "1");
   if (options.setup.target == TargetKind::cudnn)

@@ -23,6 +23,7 @@ struct WorkerOptions {
   std::function<bool(const Result&)> may_defer = [](const Result&) { return true; };
   /// Like a Stop, but the call in hand gets its answer first, since it may be a hang.
   Stop is_time_up = never;
+  std::map<std::string, std::string> variables{};  ///< more for its environment
 };
 
 /// Belongs to the thread that made it: the process dies with that thread.

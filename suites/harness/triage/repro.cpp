@@ -15,13 +15,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The wheel and the bundle have those of their own oneDNN.
+std::string onednn_headers() {
+  const fs::path own = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "include";
+  std::error_code ignored;
+  return fs::exists(own / "oneapi/dnnl", ignored) ? own.string() : DNNFUZZ_ONEDNN_HEADERS;
+}
+
 Words build_arguments(const Environment& environment, const fs::path& source,
                       const fs::path& program) {
   const char* compiler = std::getenv("CXX");
   Words arguments = split(trim(compiler == nullptr || *compiler == '\0' ? "c++" : compiler), ' ');
   arguments.insert(arguments.end(), {"-std=c++17", "-pthread", source, "-o", program});
   const Words folders = environment.target == TargetKind::onednn
-                            ? Words{DNNFUZZ_ONEDNN_HEADERS}
+                            ? Words{onednn_headers()}
                             : cudnn::header_folders(environment.link_libraries.at(
                                   environment.target == TargetKind::stand_in ? 1 : 0));
   for (const std::string& folder : folders) {

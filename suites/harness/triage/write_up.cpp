@@ -2,16 +2,17 @@
 
 #include "reference/core/files.h"
 #include "reports/render/errata.h"
-#include "reports/render/text.h"
 #include "reports/triage/buckets.h"
 #include "suites/harness/triage/repro.h"
+#include "suites/harness/triage/ticket_facts.h"
 #include "suites/harness/triage/workaround.h"
 
 namespace dnnfuzz {
 
 TriageRequest request_on_workers(const WorkerOptions& options,
                                  const std::filesystem::path& run_folder,
-                                 const std::string& replay_prefix) {
+                                 const std::string& replay_prefix,
+                                 const std::optional<Environment>& good_build) {
   const auto write_up = [=](Finding& finding, const Result& other, const Stop& stop,
                             const Stop& is_late) {
     const std::string name = "findings/" + slug_of(finding.signature);
@@ -34,7 +35,9 @@ TriageRequest request_on_workers(const WorkerOptions& options,
     std::filesystem::remove(folder / "errata.json");
     write_errata({finding}, *environment, folder);
     write_file(folder / "case.txt", join(finding.lines(), "\n") + "\n");
-    write_file(folder / "README.md", finding_readme(finding, *environment));
+    const TicketFacts facts =
+        gather_ticket({options, *environment, folder, stop, good_build, is_late()}, finding);
+    write_ticket(folder, finding_readme(finding, facts), facts);
   };
   return {[options](const Stop& stop) { return std::make_unique<WorkerProcess>(options, stop); },
           write_up, replay_prefix};

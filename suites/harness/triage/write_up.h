@@ -11,6 +11,7 @@ namespace dnnfuzz {
 /// A request whose cases run in real workers, and whose findings are written into the run's folder.
 TriageRequest request_on_workers(const WorkerOptions& options,
                                  const std::filesystem::path& run_folder,
-                                 const std::string& replay_prefix);
+                                 const std::string& replay_prefix,
+                                 const std::optional<Environment>& good_build = {});
 
 }  // namespace dnnfuzz

@@ -47,7 +47,7 @@ std::vector<EngineResult> engine_results(const Outcome& outcome) {
   std::vector<EngineResult> results;
   for (const EngineOutcome& engine : outcome.engines) {
     const EngineResult result{engine.name, std::ranges::count(outcome.offers, engine.name) > 0,
-                              state_of(engine)};
+                              state_of(engine), engine.workspace_bytes, engine.notes};
     if (!engine.name.empty() && (result.is_offered || result.state != EngineState::declined))
       results.push_back(result);
   }

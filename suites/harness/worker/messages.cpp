@@ -36,7 +36,7 @@ void serialize(auto& archive, Job& it) { archive(it.indexes, it.lines, it.settin
 void serialize(auto& archive, Environment& it) {
   archive(it.target, it.title, it.library, it.version, it.driver, it.gpu, it.is_gpu_live,
           it.profile, it.depth, it.left_out, it.link_libraries, it.devices, it.device_id,
-          it.gpu_bytes, it.free_bytes, it.admits_several, it.why_no_kernels);
+          it.gpu_bytes, it.free_bytes, it.admits_several, it.why_no_kernels, it.cuda_major);
 }
 
 void serialize(auto& archive, EngineTiming& it) { archive(it.engine, it.seconds); }
@@ -45,7 +45,9 @@ void serialize(auto& archive, EngineCheck& it) {
   archive(it.engine, it.is_vacuous, it.worst_ratio);
 }
 
-void serialize(auto& archive, EngineResult& it) { archive(it.name, it.is_offered, it.state); }
+void serialize(auto& archive, EngineResult& it) {
+  archive(it.name, it.is_offered, it.state, it.workspace_bytes, it.notes);
+}
 
 void serialize(auto& archive, WrongElement& it) {
   archive(it.index, it.actual, it.expected, it.tolerance);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -27,7 +28,7 @@ void note_crash(int signal, siginfo_t* /*info*/, void* context) {
       mmap(nullptr, sizeof(Activity), PROT_READ | PROT_WRITE, MAP_SHARED, channel_descriptor, 0);
   if (shared != MAP_FAILED) {
     auto& activity = *static_cast<Activity*>(shared);
-    activity.crashed_in_reference = activity.is_in_reference && gettid() != getpid();
+    activity.crashed_in_reference = activity.is_in_reference && syscall(SYS_gettid) != getpid();
     const uint64_t instruction = faulting_instruction(*static_cast<ucontext_t*>(context));
     Dl_info module{};
     if (dladdr(to_pointer(instruction), &module) != 0) {

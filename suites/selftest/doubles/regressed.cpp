@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -154,6 +155,10 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
   if (planted() == "workspace" && attribute == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE &&
       status == CUDNN_STATUS_SUCCESS)
     *static_cast<int64_t*>(elements) += int64_t{100} << 20;
+  if (planted() == "other-order" && attribute == CUDNN_ATTR_ENGINEHEUR_RESULTS && room > 0 &&
+      status == CUDNN_STATUS_SUCCESS)
+    std::ranges::reverse(
+        std::span(static_cast<cudnnBackendDescriptor_t*>(elements), static_cast<size_t>(*count)));
   return status;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -75,6 +75,7 @@ Options with_stored_options(Options options, const RunFacts& stored) {
   }
 
   if (options.known.empty()) options.known = stored.assignment.known_files;
+  options.workloads = stored.workloads;
   return options;
 }
 

@@ -2,39 +2,117 @@
 
 #include "reference/core/files.h"
 #include "reports/render/report.h"
+#include "reports/store/documents.h"
 #include "reports/store/store.h"
 #include "suites/harness/process/probe.h"
-#include "suites/perf/timing.h"
-#include "suites/tools/cli/commands.h"
+#include "suites/perf/steps.h"
+#include "suites/tools/cli/comparing.h"
+#include "suites/tools/cli/fetch.h"
 #include "suites/tools/cli/verdict.h"
+#include "suites/tools/cli/workloads.h"
+#include "suites/tools/support/offers.h"
 
 namespace dnnfuzz::cli {
+namespace {
 
-Exit bench(const Options& options) {
+TimingRequest request_of(const Options& options) {
   constexpr int64_t default_repetitions = 5;
-  TimingRequest request{subject_lines(options)};
+  if (options.subject.empty() && options.workloads.empty())
+    throw InputError("bench needs a case, a file of them, or --workload");
+  TimingRequest request;
+  for (const Workload& workload : options.workloads) {
+    for (const Layer& layer : workload.layers)
+      request.lines.insert(request.lines.end(), to_size(layer.count), layer.line);
+  }
+  if (!options.subject.empty())
+    std::ranges::copy(subject_lines(options), std::back_inserter(request.lines));
   request.repetitions = options.repetitions.empty()
                             ? default_repetitions
                             : parse_count("--repetitions", options.repetitions, 2, 1000);
+  return request;
+}
 
-  WorkerOptions worker = worker_options_of(options);
-  worker.setup.request.tier = Tier::execute;
-  worker.settings.is_own_case = true;
+Build build_to_time(Options options, const std::string& library) {
+  options.cudnn = library;
+  Build build{worker_options_of(options), {}};
+  build.worker.setup.request.tier = Tier::execute;
+  build.worker.settings.is_own_case = true;
   // Real layers are the point here, also on a CPU.
-  if (options.work.empty()) worker.settings.work_limit = 1e14;
-  RunFacts facts = facts_of(options, probe(worker));
+  if (options.work.empty()) build.worker.settings.work_limit = 1e14;
+  build.environment = probe(build.worker);
+  return build;
+}
+
+/// Times the cases on the old build too, and the old engines on the new build.
+EngineChanges compare_with(const Build& before, const Build& after, TimingRequest request,
+                           const Workloads& workloads, TimingReport& report) {
+  request.keep = [](const Result&) {};
+  const TimingReport earlier = time_cases(before.worker, before.environment, request);
+  report.text = earlier.text + steps_text(workloads, earlier.seconds) + "\n" + report.text +
+                old_and_new_text(earlier.seconds, report.seconds);
+  EngineChanges changes;
+  for (const auto& entry : report.seconds) {
+    std::optional<EngineChange> change = engine_change(before, after, entry.first);
+    if (!change) continue;
+    change->old_engine_seconds =
+        time_engine(after.worker, entry.first,
+                    change->still_offered.empty() ? change->old_engine : change->still_offered);
+    changes.push_back(*change);
+  }
+  Json document = Json::parse(report.json);
+  document["context"]["old"] = Json::parse(earlier.json);
+  document["context"]["engine_changes"] = engine_changes_document(changes);
+  report.json = json_text(document, 2) + "\n";
+  report.text += engine_changes_text(changes);
+  return changes;
+}
+
+void add_steps(const Workloads& workloads, TimingReport& report) {
+  if (workloads.empty()) return;
+  Json document = Json::parse(report.json);
+  for (const Workload& workload : workloads) {
+    const StepTime step = step_of(workload, report.seconds);
+    document["context"]["workloads"].push_back({{"name", workload.name},
+                                                {"step_seconds", step.seconds},
+                                                {"calls", step.calls},
+                                                {"calls_not_timed", step.calls_not_timed}});
+  }
+  report.json = json_text(document, 2) + "\n";
+  report.text += steps_text(workloads, report.seconds);
+}
+
+}  // namespace
+
+Exit bench(const Options& given) {
+  const Options options = with_workloads(given);
+  TimingRequest request = request_of(options);
+  const std::string old_library = fetched(options.old_build);
+  const Build build = build_to_time(options, options.cudnn);
+  const std::optional<Build> old_build =
+      old_library.empty() ? std::nullopt : std::optional(build_to_time(options, old_library));
+  RunFacts facts = facts_of(options, build.environment);
   const std::filesystem::path folder = output_folder(options);
   Store store(folder, facts);
   std::vector<Result> results;
   request.keep = [&](const Result& result) {
-    // The table says which cases were over a budget, and the others' times hold all the same.
-    if (result.verdict != Verdict::skipped || result.reason == Reason::killed)
+    // The table says which cases were over a budget, and the others' times hold all the same. So do
+    // those of a model's layer that is too large for its values to be checked.
+    const bool has_run_unchecked = result.verdict == Verdict::inconclusive &&
+                                   result.engines_run > 0 && !options.workloads.empty();
+    if ((result.verdict != Verdict::skipped || result.reason == Reason::killed) &&
+        !has_run_unchecked)
       results.push_back(result);
     store.put(result);
     store.commit();
   };
   const Stopwatch stopwatch;
-  const TimingReport report = time_cases(worker, facts.environment, request);
+  TimingReport report = time_cases(build.worker, facts.environment, request);
+  add_steps(options.workloads, report);
+  if (old_build) {
+    const EngineChanges changes =
+        compare_with(*old_build, build, request, options.workloads, report);
+    if (!changes.empty()) save_errata(changes, folder / "old-engines.json");
+  }
   facts.seconds = stopwatch.seconds();
   facts.ending = {RunEnding::complete};
   Grounds grounds = grounds_of(results);

@@ -4,6 +4,8 @@
 #include "reports/compare/history.h"
 #include "suites/harness/process/probe.h"
 #include "suites/tools/cli/comparing.h"
+#include "suites/tools/cli/fetch.h"
+#include "suites/tools/support/offers.h"
 
 namespace dnnfuzz::cli {
 namespace {
@@ -35,6 +37,21 @@ BuildAnswer try_build(Options options, const std::string& library, const Words& 
   }
 }
 
+Build build_of(Options options, const BuildAnswer& answer) {
+  options.cudnn = answer.environment.library;
+  return {worker_options_of(options), answer.environment};
+}
+
+void explain_engine_changes(const Options& options, History& history) {
+  for (const Turn& turn : history.turns) {
+    if (turn.difference.kind != ChangeKind::changed_engine) continue;
+    if (const auto change =
+            engine_change(build_of(options, history.answers[turn.before]),
+                          build_of(options, history.answers[turn.after]), history.line))
+      history.engine_changes.push_back(*change);
+  }
+}
+
 }  // namespace
 
 Exit bisect(const Options& options) {
@@ -42,11 +59,18 @@ Exit bisect(const Options& options) {
   const Thresholds thresholds = thresholds_of(options);
   if (options.builds.size() < 2)
     throw InputError("bisect needs two builds or more, each after its own --cudnn");
+  Words libraries;
+  std::ranges::transform(options.builds, std::back_inserter(libraries), fetched);
   std::vector<BuildAnswer> answers;
-  for (const std::string& library : options.builds)
+  for (const std::string& library : libraries)
     answers.push_back(try_build(options, library, lines));
-  const History history = history_of(lines.back(), answers, thresholds);
+  History history = history_of(lines.back(), answers, thresholds);
+  explain_engine_changes(options, history);
   fmt::print("{}", options.json ? history_json(history) : history_text(history));
+  // Engines are numbered and ordered by the build, so only the last change can be undone.
+  save_errata(history.engine_changes.empty() ? EngineChanges{}
+                                             : EngineChanges{history.engine_changes.back()},
+              options.save_errata);
   if (std::ranges::count(history.answers, "", &BuildAnswer::doubt) < 2)
     throw EnvironmentError("fewer than two of the builds could answer the case");
   return history.ends_worse ? Exit::findings : Exit::clean;

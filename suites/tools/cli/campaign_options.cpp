@@ -61,6 +61,8 @@ FailOn fail_on_of(const Options& options) {
 Campaign campaign_of(const Options& options) {
   Campaign campaign;
   Recipe recipe = recipe_of(options, std::random_device()());
+  if (options.steer && !options.workloads.empty())
+    throw InputError("--steer does not go with --workload, whose layers must each run");
   campaign.is_steered = options.steer;
   if (options.steer) {
     campaign.carried = CaseStream(recipe).corpus();
@@ -70,7 +72,8 @@ Campaign campaign_of(const Options& options) {
   campaign.own_cases =
       options.own_cases.empty()
           ? corpus_size
-          : std::min(corpus_size, parse_count("--own-cases", options.own_cases, 0));
+          : std::min(corpus_size, std::ssize(lines_of(options.workloads)) +
+                                      parse_count("--own-cases", options.own_cases, 0));
   least_share_of(options);
   if (!options.cases.empty()) campaign.cases = parse_count("--cases", options.cases, 1);
   if (!options.time.empty()) campaign.seconds = parse_seconds("--time", options.time);

@@ -23,9 +23,9 @@ Verb& Verb::require(Member member, const std::string& help) {
   return *this;
 }
 
-Verb& Verb::positional(std::string name, std::string help) {
+Verb& Verb::positional(std::string name, std::string help, bool is_required) {
   options.push_back({std::move(name), &Options::subject, "TEXT", Group::none, OnResume::dropped,
-                     std::move(help), true});
+                     std::move(help), is_required});
   return *this;
 }
 

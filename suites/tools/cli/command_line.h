@@ -14,8 +14,8 @@ struct Verb {
   /// With a help text of this verb's own, if one is given.
   Verb& take(Member member, const std::string& help = "");
   Verb& require(Member member, const std::string& help = "");
-  /// Takes all remaining arguments, and at least one, into `Options::subject`.
-  Verb& positional(std::string name, std::string help);
+  /// Takes all remaining arguments into `Options::subject`.
+  Verb& positional(std::string name, std::string help, bool is_required = true);
 
   std::string name;
   std::function<Exit(const Options&)> action;

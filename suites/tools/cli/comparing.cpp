@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
+#include "reference/core/files.h"
 #include "reports/compare/pairing.h"
 #include "reports/page/qualification_page.h"
 #include "reports/render/escape.h"
 #include "reports/render/formats.h"
+#include "reports/store/documents.h"
 #include "suites/tools/cli/interrupt.h"
 #include "suites/tools/cli/option_table.h"
 #include "suites/tools/cli/verdict.h"
@@ -45,7 +47,8 @@ Thresholds thresholds_of(const Options& options) {
   if (!options.slowdown.empty())
     thresholds.slowdown = parse_percent("--slowdown", options.slowdown);
   if (!options.plan_floor.empty())
-    thresholds.plan_floor = parse_seconds("--plan-floor", options.plan_floor);
+    thresholds.plan_floor = thresholds.model_plan_floor =
+        parse_seconds("--plan-floor", options.plan_floor);
   if (!options.run_floor.empty())
     thresholds.run_floor = parse_seconds("--run-floor", options.run_floor);
   if (!options.significance.empty())
@@ -69,7 +72,7 @@ Confirmation confirmation_of(const Options& options, const Builds& builds,
   Confirmation confirmation{builds, folder};
   confirmation.builds.stop = is_interrupted;
   for (Build* build : {&confirmation.builds.before, &confirmation.builds.after})
-    build->worker.settings.is_own_case = !options.corpus.empty();
+    build->worker.settings.is_own_case = !options.corpus.empty() || !options.workloads.empty();
   confirmation.program = shell_quote(options.program);
   confirmation.case_options = case_options(options);
   confirmation.workspace_options = shell_arguments_for(options, {Group::workspace});
@@ -86,6 +89,16 @@ BuildComparison confirmed(const Confirmation& confirmation, RunDiff& run_diff) {
   }
   if (is_interrupted()) run_diff.comparison.shortfall = "it was interrupted";
   return run_diff.conclude();
+}
+
+void save_errata(const EngineChanges& changes, const std::filesystem::path& path) {
+  if (path.empty()) return;
+  const Json errata = errata_of(changes);
+  if (!errata.is_null()) write_file(path, json_text(errata, 2) + "\n");
+  fmt::print(
+      stderr, "{} {}\n",
+      errata.is_null() ? "No errata file would help, so none is written to" : "The errata file is",
+      path.string());
 }
 
 Exit conclude(const Options& options, const Qualification& qualification,

@@ -1,6 +1,7 @@
-// What `qualify`, `diff` and `bisect` share.
+// What the commands that compare builds share.
 #pragma once
 
+#include "reports/compare/engine_change.h"
 #include "suites/tools/cli/commands.h"
 #include "suites/tools/qualify/confirmation.h"
 
@@ -15,6 +16,9 @@ Confirmation confirmation_of(const Options& options, const Builds& builds,
 
 /// Inspects the run diff. A machine that fails meanwhile ends up as the comparison's shortfall.
 BuildComparison confirmed(const Confirmation& confirmation, RunDiff& run_diff);
+
+/// Does nothing for an empty path, and says so where no file would help.
+void save_errata(const EngineChanges& changes, const std::filesystem::path& path);
 
 /// Prints the result, and gives the exit code or throws EnvironmentError.
 Exit conclude(const Options& options, const Qualification& qualification,

@@ -3,6 +3,7 @@
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "suites/tools/cli/commands.h"
+#include "suites/tools/cli/fetch.h"
 #include "suites/tools/diagnose/checkup.h"
 
 namespace dnnfuzz::cli {
@@ -33,7 +34,7 @@ Exit doctor(const Options& options) {
     throw InputError(
         "--save-profile reads a live GPU, and --gpu names a profile; give one of them");
   if (!options.save_profile.empty()) protect(options.save_profile);
-  diagnose::Checkup checkup{options.cudnn, checked_options(options)};
+  diagnose::Checkup checkup{fetched(options.cudnn), checked_options(options)};
   check_copies(checkup);
   if (checkup.chosen) {
     check_parts(checkup);

@@ -6,9 +6,12 @@
 #include "reports/render/formats.h"
 #include "suites/tools/cli/campaign_options.h"
 #include "suites/tools/cli/commands.h"
+#include "suites/tools/cli/fetch.h"
 #include "suites/tools/cli/interrupt.h"
 #include "suites/tools/cli/option_table.h"
+#include "suites/tools/cli/workloads.h"
 #include "suites/tools/nightly/night.h"
+#include "suites/tools/nightly/notice.h"
 
 namespace dnnfuzz::cli {
 namespace {
@@ -28,6 +31,7 @@ Options with_tier(Options options) {
 /// Bad options are refused before a night begins. A missing library is for the doctor to report.
 void check_campaign_options(Options options) {
   options.cudnn = "/proc/self/exe";
+  options.workloads.clear();
   campaign_of(options);
 }
 
@@ -52,7 +56,7 @@ Words timed_cases(const Options& options) {
   static const std::map<std::string, std::string> built_in{
 #include "timings.inc"
   };
-  if (options.no_gpu) return {};
+  if (options.no_gpu || (options.timings.empty() && !options.workloads.empty())) return {};
   return options.timings.empty() ? parse_corpus(built_in.at("timings"), "timings.txt")
                                  : read_corpus(options.timings);
 }
@@ -68,11 +72,16 @@ nightly::Schedule schedule_of(const Options& options) {
   schedule.campaign = arguments_for(options, {Group::drawing, Group::effort});
   if (options.sizes.empty())
     schedule.campaign.insert(schedule.campaign.end(), {"--sizes", "practical"});
-  if (lower_case(options.fail_on) == "practical") schedule.fail_on = {"--fail-on", "practical"};
+  schedule.fail_on = {"--fail-on",
+                      lower_case(options.fail_on) == "practical" ? "practical" : "new"};
   schedule.conformance_filter = options.conformance.empty() ? "*" : options.conformance;
   schedule.timed_cases = timed_cases(options);
   schedule.has_own_timings = !options.timings.empty();
-  schedule.own_cases = CaseStream(recipe_of(options, 0)).corpus();
+  schedule.workloads = arguments_for(options, {Group::workload});
+  schedule.times_workloads = !options.no_gpu && !options.workloads.empty();
+  Options without_layers = options;
+  without_layers.workloads.clear();
+  schedule.own_cases = CaseStream(recipe_of(without_layers, 0)).corpus();
   schedule.fixed_cases = fixed_cases(options);
   schedule.share = arguments_for(options, {Group::share});
   if (!options.op.empty()) schedule.ops = options.op;
@@ -88,23 +97,34 @@ std::filesystem::path archive_of(const Options& options) {
   return options.out.empty() ? "dnnfuzz-nightly" : options.out;
 }
 
+NightStep tell(const Options& options, const nightly::Notice& notice) {
+  NightStep step = nightly::notify(options.notify, notice, archive_of(options));
+  fmt::print(stderr, "{}: {}; {}\n", step.name, name_of(step.state), step.note);
+  return step;
+}
+
 Exit conduct_night(const Options& typed, bool& has_page) {
   constexpr int64_t default_kept = 14;
-  const Options options = with_tier(typed);
+  Options options = with_workloads(with_tier(typed));
   check_campaign_options(options);
   const auto strictness = static_cast<nightly::Strictness>(
       parse_choice("--fail-on", options.fail_on, {"new", "any", "never", "unseen", "practical"}));
   const int64_t kept = options.keep.empty() ? default_kept : parse_count("--keep", options.keep, 1);
+  // Once, so that every step has the same build.
+  options.cudnn = fetched(options.cudnn);
+  if (!options.workloads.empty()) fetch_driver_library();
   const nightly::Schedule schedule = schedule_of(options);
   hold_interrupts();
   nightly::Archive archive(archive_of(options), kept);
   nightly::StepReader reader(archive, strictness);
   const auto code = static_cast<Exit>(run_night(schedule, archive, reader));
-  Page page = archive.publish(reader.details);
+  const Page page = night_summary(archive.publish(reader.details));
   has_page = true;
-  std::erase_if(page.sections, [](const Section& section) {
-    return !section.is_opening && section.title != "New findings";
-  });
+  if (!options.notify.empty()) {
+    archive.tonight().steps.push_back(
+        tell(options, nightly::notice_of(page, archive.nights, reader.details)));
+    archive.publish(reader.details);
+  }
   fmt::print("{}Results are in {}\n", page_text(page),
              archive.folder_of(archive.tonight()).string());
   if (!archive.tonight().cause.empty())
@@ -121,7 +141,9 @@ Exit run_nightly(const Options& typed) {
   } catch (const std::exception& error) {
     NightDetails details;
     details.command = typed.command_line;
-    if (!has_page) nightly::publish_false_start(archive_of(typed), details, error.what());
+    if (has_page) throw;
+    const Page page = nightly::publish_false_start(archive_of(typed), details, error.what());
+    if (!typed.notify.empty()) tell(typed, {night_summary(page), {error.what()}});
     throw;
   }
 }

@@ -18,6 +18,7 @@ enum class Group : uint8_t {
   budget,
   drawing,
   corpus,
+  workload,
   effort,
   triage,
   known,

@@ -9,6 +9,7 @@
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
 #include "suites/cudnn/locate.h"
+#include "suites/tools/cli/fetch.h"
 #include "suites/tools/cli/option_table.h"
 
 namespace dnnfuzz::cli {
@@ -153,6 +154,11 @@ Recipe recipe_of(const Options& options, uint64_t default_seed) {
   if (!options.sizes.empty()) recipe.sizes = options.sizes;
   for_option("--sizes", [&] { return CaseStream(recipe); });
   if (!options.corpus.empty()) recipe.corpus = read_corpus(options.corpus);
+  // In no order, so that the time of the first cases tells that of the rest.
+  const std::set<std::string> lines = lines_of(options.workloads);
+  Words layers(lines.begin(), lines.end());
+  std::ranges::sort(layers, {}, [](const std::string& line) { return stable_hash(line); });
+  recipe.corpus.insert(recipe.corpus.begin(), layers.begin(), layers.end());
   return recipe;
 }
 
@@ -162,6 +168,18 @@ Words subject_lines(const Options& options) {
   if (text == "-" || std::filesystem::exists(text, ignored) || !looks_like_a_case(text))
     return read_corpus(text);
   return parse_corpus(text, "the case");
+}
+
+Words profiles_of(const Options& options) {
+  if (std::error_code ignored; options.gpu.empty() || std::filesystem::exists(options.gpu, ignored))
+    return {options.gpu};
+  Words profiles;
+  for (const std::string& piece : split(options.gpu, ',')) {
+    const std::string name(trim(piece));
+    if (name.empty()) throw InputError("--gpu has an empty name in " + excerpt(options.gpu));
+    if (std::ranges::count(profiles, name) == 0) profiles.push_back(name);
+  }
+  return profiles;
 }
 
 std::string input_path(const Options& options) {
@@ -190,7 +208,8 @@ WorkerOptions worker_options_of(const Options& options) {
   if (!options.gpu.empty() && !options.device.empty())
     throw InputError("--gpu plans for a profile and --device uses a live GPU; give one of them");
   if (worker.setup.target == TargetKind::cudnn) {
-    request.library = cudnn::locate_library(options.cudnn);
+    request.library = cudnn::locate_library(fetched(options.cudnn));
+    if (!options.workloads.empty()) fetch_driver_library();
   } else if (!(options.cudnn + options.gpu + options.device).empty() || options.memory_pressure) {
     throw InputError(
         "--cudnn, --gpu, --device and --memory-pressure do not apply to --target onednn");
@@ -209,8 +228,11 @@ std::string replay_prefix(const Options& options, const WorkerOptions& worker) {
 }
 
 RunFacts facts_of(const Options& options, const Environment& environment) {
-  return {environment, DNNFUZZ_VERSION, options.command_line,
-          fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", now_in_utc())};
+  return {.environment = environment,
+          .tool_version = DNNFUZZ_VERSION,
+          .command = options.command_line,
+          .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", now_in_utc()),
+          .workloads = options.workloads};
 }
 
 std::filesystem::path output_folder(const Options& options) {

@@ -17,13 +17,15 @@ struct Options {
   std::string op, seed, sizes, cases, time, triage_time, corpus, jobs, shard, fail_on, out,
       repetitions, least_share, own_cases;
   bool json = false;
-  Words known, builds;
+  Words known, builds, workload;
   std::string old_build, new_build, format, reason;
   std::string regressions, workspace_growth, workspace_floor, slowdown, plan_floor, run_floor,
       significance, timed_cases, repeats;
   std::string for_gpu, keep, gpus, conformance, timings, fixed_cases, save_profile, save_json;
+  std::string batch, type, save_errata, notify;
   bool force = false, resume = false, steer = false, no_gpu = false, engines = false,
        repeat = false;
+  Workloads workloads;  ///< once `with_workloads` has read them
 };
 
 /// All of these throw InputError, which names the option.
@@ -39,6 +41,8 @@ double least_share_of(const Options& options);
 ExecuteSettings settings_of(const Options& options);
 Recipe recipe_of(const Options& options, uint64_t default_seed);
 Words subject_lines(const Options& options);
+/// The names in --gpu; one empty name where it is not given.
+Words profiles_of(const Options& options);
 /// The one file that a verb was given, and its name in messages.
 std::string input_path(const Options& options);
 std::string input_name(const Options& options);

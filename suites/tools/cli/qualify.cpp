@@ -13,8 +13,10 @@
 #include "suites/tools/cli/assignment.h"
 #include "suites/tools/cli/campaign_options.h"
 #include "suites/tools/cli/comparing.h"
+#include "suites/tools/cli/fetch.h"
 #include "suites/tools/cli/interrupt.h"
 #include "suites/tools/cli/progress.h"
+#include "suites/tools/cli/workloads.h"
 
 namespace dnnfuzz::cli {
 namespace {
@@ -68,18 +70,6 @@ Leg leg_of(const Options& options, const std::string& gpu) {
   return leg;
 }
 
-Words profiles_of(const Options& options) {
-  if (std::error_code ignored; options.gpu.empty() || fs::exists(options.gpu, ignored))
-    return {options.gpu};
-  Words profiles;
-  for (const std::string& piece : split(options.gpu, ',')) {
-    const std::string name(trim(piece));
-    if (name.empty()) throw InputError("--gpu has an empty name in " + excerpt(options.gpu));
-    if (std::ranges::count(profiles, name) == 0) profiles.push_back(name);
-  }
-  return profiles;
-}
-
 /// All are probed before any is run, so that a bad last profile does not waste the night.
 std::vector<Leg> legs_of(const Options& options, const Words& profiles) {
   std::vector<Leg> legs;
@@ -93,13 +83,25 @@ std::vector<Leg> legs_of(const Options& options, const Words& profiles) {
   return legs;
 }
 
+/// Bad options are refused before a build is fetched. Each side gets its library later.
+Campaign checked_campaign(Options options, const Words& profiles) {
+  options.cudnn = "/proc/self/exe";
+  if (options.sizes.empty()) options.sizes = "practical";
+  for (const std::string& profile : profiles) {
+    options.gpu = profile;
+    worker_options_of(options);
+  }
+  return campaign_of(options);
+}
+
 std::optional<RunFacts> stored_side(const Options& options, const fs::path& folder) {
   if (!options.resume || !fs::exists(folder / "run.db")) return std::nullopt;
   return read_checked_run(folder).facts;
 }
 
 /// Gives the number after that of the last case.
-int64_t run_side(Campaign campaign, Options options, const Build& build, const fs::path& folder) {
+int64_t run_side(Campaign campaign, Options options, const Build& build, const fs::path& folder,
+                 Estimate& estimate) {
   const Recipe recipe = campaign.worker.setup.recipe;
   campaign.worker = build.worker;
   campaign.worker.setup.recipe = recipe;
@@ -114,33 +116,40 @@ int64_t run_side(Campaign campaign, Options options, const Build& build, const f
   assignment.deciding_options["the cases"] = std::exchange(assignment.fingerprint, "");
   if (const std::optional<RunFacts> stored = stored_side(options, folder))
     continue_from(*stored, campaign);
-  fmt::print(stderr, "Testing {}; deepest tier: {}; seed {}, workers: {}\n",
+  fmt::print(stderr, "Testing {}; deepest tier: {}; seed {}, workers: {}{}\n",
              describe(build.environment), name_of(build.environment.depth), recipe.seed,
-             campaign.jobs);
+             campaign.jobs, estimate.text({}));
   ProgressDisplay display;
-  campaign.show = [&](const Progress& progress) { display.show(progress); };
+  campaign.show = [&](const Progress& progress) {
+    display.show(progress, estimate.text(progress));
+  };
+  const Stopwatch stopwatch;
   run_campaign(campaign);
+  estimate.end_run(stopwatch.seconds());
   display.clear();
   return end_of_cases(folder);
 }
 
 /// The old build sets the pace. The new one gets the same cases, and time to spare for them.
-void run_both(Campaign campaign, const Leg& leg, const fs::path& folder) {
+void run_both(Campaign campaign, const Leg& leg, const fs::path& folder, Estimate& estimate) {
   const std::optional<RunFacts> begun = stored_side(leg.options, folder / "old");
   campaign.worker.setup.recipe.machine =
       begun && begun->machine ? *begun->machine
                               : drawn_for(leg.options, leg.builds.before.environment);
   campaign.seconds /= 2;
-  campaign.cases = run_side(campaign, leg.options, leg.builds.before, folder / "old");
+  campaign.cases = run_side(campaign, leg.options, leg.builds.before, folder / "old", estimate);
   campaign.seconds = 3 * campaign.seconds + 30;
-  run_side(campaign, leg.options, leg.builds.after, folder / "new");
+  run_side(campaign, leg.options, leg.builds.after, folder / "new", estimate);
 }
 
-BuildComparison compare_leg(const Campaign& campaign, const Leg& leg, const Thresholds& thresholds,
-                            const TimingEffort& effort) {
+BuildComparison compare_leg(const Campaign& campaign, const Leg& leg, Thresholds thresholds,
+                            const TimingEffort& effort, Estimate& estimate) {
+  // A workspace is felt as a share of the card.
+  if (!leg.options.workloads.empty() && leg.options.workspace_floor.empty())
+    thresholds.workspace_floor = leg.builds.after.environment.gpu_bytes / 50;
   const fs::path folder = campaign.folder / leg.place;
   const Stopwatch stopwatch;
-  run_both(campaign, leg, folder);
+  run_both(campaign, leg, folder, estimate);
   RunDiff run_diff(folder / "old", folder / "new", thresholds, campaign.known);
   if (run_diff.only_before > run_diff.comparison.shared_cases)
     run_diff.comparison.shortfall =
@@ -162,7 +171,8 @@ BuildComparison compare_leg(const Campaign& campaign, const Leg& leg, const Thre
 
 }  // namespace
 
-Exit qualify(const Options& options) {
+Exit qualify(const Options& given) {
+  Options options = with_workloads(given);
   const Stopwatch stopwatch;
   const FailOn fail_on = fail_on_of(options);
   Qualification qualification{options.command_line, 0, thresholds_of(options), {}};
@@ -171,11 +181,9 @@ Exit qualify(const Options& options) {
   Thresholds thresholds = qualification.thresholds;
   thresholds.significance /= static_cast<double>(profiles.size());
   const TimingEffort effort = effort_of(options, thresholds);
-  Options first = options;
-  first.cudnn = options.old_build;
-  first.gpu = profiles.front();
-  if (first.sizes.empty()) first.sizes = "practical";
-  Campaign campaign = campaign_of(first);
+  Campaign campaign = checked_campaign(options, profiles);
+  options.old_build = fetched(options.old_build);
+  options.new_build = fetched(options.new_build);
   if (fail_on == FailOn::any)
     std::erase_if(campaign.known, [](const KnownIssue& issue) { return !issue.is_default; });
   const std::vector<Leg> legs = legs_of(options, profiles);
@@ -190,13 +198,14 @@ Exit qualify(const Options& options) {
                "Resuming the qualification that began at {}; its stored cases are not run again\n",
                begun->started);
   hold_interrupts();
+  Estimate estimate(2 * legs.size());
   campaign.seconds /= static_cast<double>(legs.size());
   if (campaign.triage_seconds) *campaign.triage_seconds /= static_cast<double>(legs.size());
   for (const Leg& leg : legs) {
     if (is_interrupted() && !qualification.comparisons.empty()) {
       qualification.not_reached.push_back(leg.builds.after.environment.gpu);
     } else {
-      qualification.comparisons.push_back(compare_leg(campaign, leg, thresholds, effort));
+      qualification.comparisons.push_back(compare_leg(campaign, leg, thresholds, effort, estimate));
     }
   }
   if (is_interrupted())

@@ -9,6 +9,7 @@
 #include "suites/tools/cli/interrupt.h"
 #include "suites/tools/cli/progress.h"
 #include "suites/tools/cli/verdict.h"
+#include "suites/tools/cli/workloads.h"
 
 namespace dnnfuzz::cli {
 namespace {
@@ -36,7 +37,7 @@ Run conduct(Campaign& campaign, const Options& options) {
 
 Exit run(const Options& given) {
   const std::optional<RunFacts> stored = run_to_resume(given);
-  const Options options = stored ? with_stored_options(given, *stored) : given;
+  const Options options = with_workloads(stored ? with_stored_options(given, *stored) : given);
   fail_on_of(options);
   Campaign campaign = campaign_of(options);
   const Environment environment = probe(campaign.worker);

@@ -13,7 +13,7 @@ Verb& with_cases(Verb& verb) {
 
 Verb& with_campaign(Verb& verb) {
   return verb.take(
-      {device, budget, drawing, corpus, effort, triage, Group::known, share, campaign});
+      {device, budget, drawing, corpus, workload, effort, triage, Group::known, share, campaign});
 }
 
 Verb& add(Verbs& verbs, Verb verb) { return verbs.emplace_back(std::move(verb)); }
@@ -43,9 +43,13 @@ void add_testing_verbs(Verbs& verbs) {
       .take(where)
       .take(&Options::time, "Stop shrinking after this long (10m)")
       .take(&Options::out);
-  with_cases(add(verbs, {"bench", bench, "Time the library's choice and its best engine",
-                         "--target onednn suites/corpus/resnet50.txt"}))
+  add(verbs, {"bench", bench, "Time the library's choice and its best engine",
+              "--workload resnet50 --old 9.19"})
+      .positional("case", "A case line, a file of them, or - for standard input", false)
       .take(where)
+      .take({workload})
+      .take(&Options::old_build,
+            "Also time this earlier build, and say why a case changed its engine")
       .take(&Options::json, "Print Google Benchmark's JSON")
       .take(&Options::repetitions)
       .take(&Options::out);
@@ -54,7 +58,7 @@ void add_testing_verbs(Verbs& verbs) {
 void add_comparing_verbs(Verbs& verbs) {
   with_campaign(
       add(verbs, {"qualify", qualify, "Run the same cases on two builds, and fail on a regression",
-                  "--old $(ci/get-cudnn 9.19) --new $(ci/get-cudnn 9.20) --gpu a100,h100"})
+                  "--old 9.19 --new latest --gpu a100,h100,b200 --workload llama-8b"})
           .require(&Options::old_build)
           .require(&Options::new_build))
       .take(&Options::gpu, "Plan for each of these profiles, such as a100,h100")
@@ -73,10 +77,20 @@ void add_comparing_verbs(Verbs& verbs) {
       .take(&Options::force)
       .take(&Options::json);
   with_cases(add(verbs, {"bisect", bisect, "Name the builds at which a case's behaviour changes",
-                         "case.txt --cudnn $(ci/get-cudnn 9.18) --cudnn $(ci/get-cudnn 9.19)"}))
+                         "case.txt --cudnn 9.18 --cudnn 9.19"}))
       .require(&Options::builds)
       .take(&Options::regressions)
       .take({device, budget, workspace})
+      .take(&Options::save_errata)
+      .take(&Options::json);
+  with_cases(add(verbs, {"support", support, "Say which engines take a case, or why none does",
+                         "'attention.fwd type=bf16 queries=512 keys=512 depth=256' --gpu a100,h100 "
+                         "--cudnn 9.19 --cudnn latest"}))
+      .take(&Options::builds, "A version or a path; may be repeated (the cuDNN that is installed)")
+      .take(&Options::gpu, "Each of these profiles, such as a100,h100 (the live GPU, or else h100)")
+      .take(&Options::device)
+      .take(&Options::timeout)
+      .take(&Options::save_errata)
       .take(&Options::json);
 }
 
@@ -105,6 +119,13 @@ void add_diagnosing_verbs(Verbs& verbs) {
       .positional("file", file)
       .take(&Options::engines)
       .take(&Options::repeat);
+  with_cases(add(verbs, {"export", export_case, "Print a PyTorch script that runs a case",
+                         "'conv.fwd type=f16 n=2 c=8 k=16 in=14x14 filter=3' > repro.py"}));
+  add(verbs, {"workloads", list_workloads, "List the built-in workloads, or print the cases of one",
+              "resnet50 --batch 32 --type bf16"})
+      .positional("name", "A built-in workload", false)
+      .take(&Options::batch)
+      .take(&Options::type);
   add(verbs, {"explain", explain_paste,
               "Name the cause of a pasted failure and its cure, and try it here", "traceback.txt"})
       .positional("file", file)
@@ -134,9 +155,9 @@ void add_nightly_verb(Verbs& verbs) {
       .take(&Options::no_gpu);
   for (const auto member :
        {&Options::gpus, &Options::keep, &Options::conformance, &Options::timings,
-        &Options::fixed_cases, &Options::memory, &Options::work, &Options::fence})
+        &Options::fixed_cases, &Options::memory, &Options::work, &Options::fence, &Options::notify})
     verb.take(member);
-  verb.take({library, device, drawing, Group::known, share});
+  verb.take({library, device, drawing, workload, Group::known, share});
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ void choose(Checkup& checkup) {
   } catch (const EnvironmentError& error) {
     checkup.add("cudnn", Health::failed, error.what(),
                 "install the cuDNN for your CUDA release, as with `pip install nvidia-cudnn-cu12` "
-                "or ci/get-cudnn, or name the one you have with --cudnn");
+                "or --cudnn latest, or name the one you have with --cudnn");
   }
 }
 

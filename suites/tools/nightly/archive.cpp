@@ -28,9 +28,8 @@ void link_latest(const fs::path& folder, const std::string& name) {
 }
 
 void write_pages(const Page& page, const fs::path& folder, const fs::path& own) {
-  const std::string html = page_html(page);
-  write_file(folder / "report.html", html);
-  write_file(own / "report.html", html);
+  write_file(folder / "report.html", page_html(page, "nights/" + own.filename().string() + "/"));
+  write_file(own / "report.html", page_html(page));
   write_file(own / "report.md", page_markdown(page));
   write_file(own / "junit.xml", page_junit(page));
 }
@@ -65,32 +64,48 @@ void Archive::prune(int64_t nights_kept) const {
   }
 }
 
-Page Archive::publish(const NightDetails& details) {
+/// A link to a folder that has been pruned would be dead.
+std::set<std::string> Archive::files_to_link() const {
+  std::set<std::string> files;
+  const auto add = [&](const std::string& path) {
+    if (std::error_code ignored; fs::exists(folder_of(nights.nights.back()) / path, ignored))
+      files.insert(path);
+  };
+  for (const NightStep& step : nights.nights.back().steps) {
+    add(step.name + ".log");
+    add(step.name + "/report.html");
+  }
+  for (const Night& night : nights.nights) add("../" + night.name + "/report.html");
+  return files;
+}
+
+Page Archive::publish(NightDetails details) {
+  details.files = files_to_link();
   write_file(folder_ / nights_file, nights_json(nights));
   Page page = night_page(nights, details);
   write_pages(page, folder_, folder_of(tonight()));
   return page;
 }
 
-void publish_false_start(const fs::path& folder, const NightDetails& details,
+Page publish_false_start(const fs::path& folder, const NightDetails& details,
                          const std::string& cause) {
   constexpr const char* name = "not-started";
+  Page page = night_page(
+      {.nights = {{name_for_now(), "incomplete", "it could not start: " + cause}}, .sightings = {}},
+      details);
+  std::erase_if(page.facts, [](const Fact& fact) { return fact.label == "folder"; });
   try {
-    if (!fs::exists(folder / nights_file) || !fs::exists(folder / "nights")) return;
+    if (!fs::exists(folder / nights_file) || !fs::exists(folder / "nights")) return page;
     const FolderLock lock(folder);
     // Removing works on a full disk too.
     fs::remove(folder / "report.html");
     fs::remove(folder / "latest");
     link_latest(folder, name);
-    Page page =
-        night_page({.nights = {{name_for_now(), "incomplete", "it could not start: " + cause}},
-                    .sightings = {}},
-                   details);
-    std::erase_if(page.facts, [](const Fact& fact) { return fact.label == "folder"; });
     write_pages(page, folder, folder / "nights" / name);
   } catch (const std::runtime_error& error) {
     fmt::print(stderr, "The night's page could not be written: {}\n", error.what());
   }
+  return page;
 }
 
 std::optional<fs::path> night_in(const fs::path& folder) {

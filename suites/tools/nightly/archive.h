@@ -20,10 +20,11 @@ class Archive {
   [[nodiscard]] std::filesystem::path corpus() const { return folder_ / "corpus.txt"; }
 
   /// Writes the record, and the reports into tonight's folder and the archive's own.
-  Page publish(const NightDetails& details);
+  Page publish(NightDetails details);
 
  private:
   [[nodiscard]] std::string new_name() const;
+  [[nodiscard]] std::set<std::string> files_to_link() const;
   void prune(int64_t nights_kept) const;
 
   std::filesystem::path folder_;
@@ -36,7 +37,7 @@ class Archive {
 /// For a night that could not begin: takes the last night's reports out of the places where they
 /// would pass for tonight's, and says why wherever it can write. It leaves alone a folder that is
 /// no archive, or that another night is using.
-void publish_false_start(const std::filesystem::path& folder, const NightDetails& details,
+Page publish_false_start(const std::filesystem::path& folder, const NightDetails& details,
                          const std::string& cause);
 
 /// The night's own folder, for that of an archive or a night; nothing for any other.

@@ -10,10 +10,12 @@
 #include "reference/ops/parse.h"
 #include "reference/ops/table.h"
 #include "reports/compare/pairing.h"
+#include "reports/page/parts.h"
 #include "reports/store/documents.h"
 #include "reports/store/results.h"
 #include "reports/store/run.h"
 #include "suites/harness/campaign/kept_cases.h"
+#include "suites/tools/nightly/box.h"
 
 namespace dnnfuzz::nightly {
 namespace {
@@ -62,6 +64,7 @@ class Conductor {
     replay();
     campaign();
     timings();
+    confirm_slower_steps();
     diff();
     if (grounds_.breakdown.empty() && !grounds_.is_interrupted) count_gpus();
     return conclude();
@@ -138,7 +141,7 @@ class Conductor {
 
   /// With one worker, since a finding may need the cases before it. The first `own` run at their
   /// real size, and each must run.
-  void replay(const std::string& name, const Words& lines, size_t own, const Words& device) {
+  void replay(const std::string& name, const Words& lines, size_t own, const Words& more) {
     const fs::path corpus = folder_ / (name + ".txt");
     write_file(corpus, join(lines, "\n") + "\n");
     step(name,
@@ -147,7 +150,7 @@ class Conductor {
                  schedule_.triage,
                  schedule_.share,
                  schedule_.fail_on,
-                 device,
+                 more,
                  {"--corpus", corpus, "--own-cases", std::to_string(own), "--jobs", "1", "--seed",
                   "0"}}),
          &StepReader::read_campaign);
@@ -157,7 +160,8 @@ class Conductor {
     std::map<int64_t, Words> findings = earlier_findings();
     const Words own = joined({schedule_.own_cases, reader_.cases_to_replay});
     replay("replay", joined({own, schedule_.timed_cases, schedule_.fixed_cases, findings[0]}),
-           own.size() + (schedule_.has_own_timings ? schedule_.timed_cases.size() : 0), {});
+           own.size() + (schedule_.has_own_timings ? schedule_.timed_cases.size() : 0),
+           schedule_.workloads);
     findings.erase(0);
     for (const auto& [device, lines] : findings)
       replay(fmt::format("replay-gpu{}", device), lines, 0, {"--device", std::to_string(device)});
@@ -182,11 +186,54 @@ class Conductor {
       write_file(archive_.corpus(), read_user_file(kept, corpus_limit));
   }
 
+  [[nodiscard]] Words timing(const std::string& name) const {
+    return joined({testing("bench", name), schedule_.workloads,
+                   schedule_.timed_cases.empty() ? Words{} : Words{folder_ / "timings.txt"}});
+  }
+
   void timings() {
-    if (schedule_.timed_cases.empty()) return leave_out("timings", "there is no GPU to time");
-    const fs::path corpus = folder_ / "timings.txt";
-    write_file(corpus, join(schedule_.timed_cases, "\n") + "\n");
-    step("timings", joined({testing("bench", "timings"), {corpus}}), &StepReader::read_timings);
+    if (schedule_.timed_cases.empty() && !schedule_.times_workloads)
+      return leave_out("timings", "there is no GPU to time");
+    write_file(folder_ / "timings.txt", join(schedule_.timed_cases, "\n") + "\n");
+    step("timings", timing("timings"), &StepReader::read_timings);
+  }
+
+  /// A step must be slower in every repeat, each in fresh processes.
+  void confirm_slower_steps() {
+    constexpr int repeats = 3;
+    std::vector<std::pair<TimedStep, double>> suspects;
+    for (const TimedStep& timed : archive_.tonight().timed_steps) {
+      if (const auto usual = archive_.nights.outgrown_time(timed))
+        suspects.emplace_back(timed, *usual);
+    }
+    for (int repeat = 1; repeat <= repeats && !suspects.empty(); ++repeat) {
+      const std::string name = fmt::format("timings-repeat{}", repeat);
+      step(name, timing(name), nullptr);
+      const bool has_times = fs::exists(folder_ / name / "summary.json");
+      keep_slower(has_times ? reader_.timed_steps(name) : std::vector<TimedStep>{}, suspects);
+    }
+    for (const auto& [timed, usual] : suspects)
+      reader_.details.slower_steps[timed.name] = fmt::format(
+          "{} at best in {} timings tonight, against the usual {} ({:+.0f}%). It was slower last "
+          "night too.",
+          time_text(timed.seconds), repeats + 1, time_text(usual),
+          100 * (timed.seconds / usual - 1));
+  }
+
+  void keep_slower(const std::vector<TimedStep>& repeated,
+                   std::vector<std::pair<TimedStep, double>>& suspects) {
+    std::vector<std::pair<TimedStep, double>> kept;
+    for (auto [timed, usual] : suspects) {
+      const auto again = std::ranges::find(repeated, timed.fingerprint, &TimedStep::fingerprint);
+      timed.seconds = again == repeated.end() ? 0 : std::min(timed.seconds, again->seconds);
+      if (timed.seconds >= slower_step * usual) {
+        kept.emplace_back(timed, usual);
+      } else {
+        reader_.details.doubtful_steps.push_back(
+            timed.name + " was slower on two nights, and a repeat did not confirm it.");
+      }
+    }
+    suspects = kept;
   }
 
   void diff() {
@@ -214,6 +261,9 @@ class Conductor {
       causes_.push_back(grounds_.shortfall = "diff: " + note);
       return record({"diff", State::broken, note});
     }
+    // As in a qualification, a model does not feel a small part of a card.
+    if (!schedule_.workloads.empty())
+      arguments.insert(arguments.end(), {"--workspace-floor", "1G"});
     step("diff", joined({arguments, schedule_.known, schedule_.triage}), &StepReader::read_diff);
   }
 
@@ -317,6 +367,7 @@ class Conductor {
 
 int run_night(const Schedule& schedule, Archive& archive, StepReader& reader) {
   reader.details.command = schedule.command;
+  archive.tonight().box = box_of_system();
   // From here on, no report of an earlier night can pass for tonight's.
   archive.publish(reader.details);
   try {

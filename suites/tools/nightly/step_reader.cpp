@@ -8,11 +8,14 @@
 #include "reports/compare/comparison.h"
 #include "reports/compare/pairing.h"
 #include "reports/page/parts.h"
+#include "reports/render/layer_names.h"
 #include "reports/render/text.h"
 #include "reports/store/documents.h"
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"
 #include "reports/triage/practicality.h"
+#include "suites/perf/steps.h"
+#include "suites/tools/nightly/box.h"
 
 namespace dnnfuzz::nightly {
 namespace {
@@ -133,6 +136,7 @@ void StepReader::note_scope(const std::string& step, const Run& run) {
   const Environment& environment = run.facts.environment;
   Night& tonight = archive_.tonight();
   tonight.tested = describe(environment);
+  if (step == "replay") tonight.box.merge(box_of(run.facts));
   if (step == "campaign") tonight.gpus = std::ssize(run.facts.devices);
   tonight.cases += run.cases();
   tonight.behaviours = 0;
@@ -188,6 +192,26 @@ std::string StepReader::read_campaign(const std::string& step) {
                      counted(run.cases(), "case"), run.facts.seed);
 }
 
+std::vector<TimedStep> StepReader::timed_steps(const std::string& step) const {
+  Workloads workloads = read_run(path_of(step)).facts.workloads;
+  const std::set<std::string> layers = lines_of(workloads);
+  Workload others{"the timed cases"};
+  CaseTimes times;
+  StoredResults results(path_of(step), StoredResults::Order::by_index);
+  while (const std::optional<Result> result = results.next()) {
+    if (result->run_seconds > 0 && !is_finding(result->verdict))
+      times[result->line] = result->run_seconds;
+    if (!layers.contains(result->line)) others.layers.push_back({"", result->line});
+  }
+  workloads.push_back(others);
+  std::vector<TimedStep> steps;
+  for (const Workload& workload : workloads) {
+    if (const StepTime time = step_of(workload, times); time.calls > 0)
+      steps.push_back({workload.name, fmt::format("{:016x}", time.fingerprint), time.seconds});
+  }
+  return steps;
+}
+
 /// A fault here gives no timing. It is the replay, which has the same cases, that looks into it.
 std::string StepReader::read_timings(const std::string& step) {
   Night& tonight = archive_.tonight();
@@ -198,6 +222,7 @@ std::string StepReader::read_timings(const std::string& step) {
     ++(result->run_seconds > 0 && !is_finding(result->verdict) ? timed : untimed);
     tonight.timed_seconds += result->run_seconds;
   }
+  tonight.timed_steps = timed_steps(step);
   details.tested.push_back(fmt::format("{}: {}", step, counted(timed, "case")));
   if (untimed > 0)
     details.untested.push_back(fmt::format("{0}: {1} declined, too large or faulty; see {0}.log",
@@ -221,15 +246,18 @@ std::string StepReader::read_diff(const std::string& step) {
     ++regressions;
     if (change.difference.kind == ChangeKind::new_finding && is_symptom(change.finding.signature))
       continue;
-    observe({.title = change.difference.signature,
-             .kind = name_of(change.difference.kind),
-             .cases = change.finding.count,
-             .facts = {{"case", change.finding.line},
-                       {"before", change.before},
-                       {"tonight", change.after},
-                       {"replay", change.finding.replay},
-                       {"accept", accept_command(path_of(step), change.difference.signature)}}},
-            {}, "", change.finding.is_practical);
+    const Finding& finding = change.finding;
+    Entry entry{.title = change.difference.signature,
+                .kind = name_of(change.difference.kind),
+                .cases = finding.count,
+                .facts = {{"case", finding.layer_line.empty() ? finding.line : finding.layer_line},
+                          {"before", change.before},
+                          {"tonight", change.after},
+                          {"replay", finding.replay},
+                          {"accept", accept_command(path_of(step), change.difference.signature)}}};
+    if (!finding.layers.empty())
+      entry.facts.insert(entry.facts.begin(), {"layer", layers_text(finding.layers)});
+    observe(entry, {}, "", finding.is_practical);
   }
   details.tested.push_back(fmt::format("{}: {} compared with the last good night", step,
                                        counted(comparison.compared.front(), "case")));

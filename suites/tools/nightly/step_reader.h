@@ -19,6 +19,9 @@ class StepReader {
   std::string read_timings(const std::string& step);
   std::string read_diff(const std::string& step);
 
+  /// Those of a step that ran `bench`.
+  [[nodiscard]] std::vector<TimedStep> timed_steps(const std::string& step) const;
+
   /// Notes which findings have now failed a night that ran to its end.
   void conclude(bool has_failed);
 

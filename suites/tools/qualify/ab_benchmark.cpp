@@ -102,8 +102,11 @@ void AbBenchmark::start_workers(int64_t round) {
   turn_ = round;
 }
 
-void AbBenchmark::screen(std::span<TimingSamples> cases) {
-  for (int round = 0; round < screening_rounds && !cases.empty(); ++round) {
+void AbBenchmark::screen(std::span<TimingSamples> cases) { sample(cases, screening_rounds); }
+
+void AbBenchmark::sample(std::span<TimingSamples> cases, int64_t rounds) {
+  for (TimingSamples& samples : cases) samples.before = samples.after = {};
+  for (int64_t round = 0; round < rounds && !cases.empty(); ++round) {
     start_workers(round);
     for (TimingSamples& samples : cases) add_round(samples);
   }

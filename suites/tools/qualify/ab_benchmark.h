@@ -33,6 +33,9 @@ class AbBenchmark {
   /// A few samples each, which prove nothing but tell which cases are worth a test.
   void screen(std::span<TimingSamples> cases);
 
+  /// Takes new samples of all the cases, each round in two fresh processes.
+  void sample(std::span<TimingSamples> cases, int64_t rounds);
+
   /// The same without new processes: quick enough for shrinking, and biased.
   void glance(TimingSamples& samples);
 

@@ -6,9 +6,11 @@
 #include "reference/ops/parse.h"
 #include "reports/render/text.h"
 #include "reports/repro/print_change.h"
+#include "reports/ticket/build_script.h"
 #include "reports/triage/buckets.h"
 #include "suites/harness/process/gpu_lock.h"
 #include "suites/harness/triage/repro.h"
+#include "suites/harness/triage/ticket_facts.h"
 #include "suites/tools/qualify/ab_benchmark.h"
 
 namespace dnnfuzz {
@@ -168,8 +170,13 @@ void write_change_repro(const Builds& builds, const Differ& differ, const fs::pa
   if (!Writer(builds, differ, run_folder / name, change).write()) return;
   change.finding.folder = name;
   write_file(run_folder / name / "case.txt", change.finding.line + "\n");
-  write_file(run_folder / name / "README.md",
-             change_readme(change, builds.before.environment, builds.after.environment));
+  TicketFacts facts = gather_ticket({builds.after.worker, builds.after.environment,
+                                     run_folder / name, builds.stop, builds.before.environment},
+                                    change.finding);
+  facts.build_script =
+      build_script(builds.after.environment, &builds.before.environment,
+                   kind == ChangeKind::slower_plan || kind == ChangeKind::slower_run);
+  write_ticket(run_folder / name, change_readme(change, builds.before.environment, facts), facts);
 }
 
 }  // namespace dnnfuzz

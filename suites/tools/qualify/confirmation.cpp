@@ -11,6 +11,7 @@
 #include "reports/triage/practicality.h"
 #include "suites/harness/triage/field_notes.h"
 #include "suites/tools/qualify/change_repro.h"
+#include "suites/tools/qualify/model_times.h"
 #include "suites/tools/qualify/new_fault.h"
 
 namespace dnnfuzz {
@@ -29,9 +30,11 @@ class Confirmer {
     for (const auto& [difference, pairs] : run_diff_.lost_offers)
       ask_other_heuristics(difference, pairs);
     if (confirmation_.timing.cases > 0 && run_diff_.comparison.compared[1] > 0) {
-      confirmation_.tell("timing both builds");
+      if (!run_diff_.planned.sample.empty() || builds_.after.environment.depth == Tier::execute)
+        confirmation_.tell("timing both builds");
       workers_.retire();
       find_slowdowns(builds_, confirmation_.timing, run_diff_);
+      time_models(builds_, confirmation_.timing, run_diff_);
     }
     clock_ = {};
     std::vector<Change*> regressions;
@@ -44,11 +47,13 @@ class Confirmer {
         continue;
       }
       const Thresholds& thresholds = run_diff_.differ.thresholds;
-      (thresholds.regressions.contains(difference.kind) &&
-               thresholds.counts(change.finding.is_practical)
-           ? regressions
-           : others)
-          .push_back(&change);
+      if (thresholds.regressions.contains(difference.kind) &&
+          thresholds.counts(change.finding.is_practical)) {
+        regressions.push_back(&change);
+      } else if (!run_diff_.is_layer(change.finding.line)) {
+        // A layer that only changes its engine is of interest at its own size.
+        others.push_back(&change);
+      }
     }
     look_into_all(regressions, true);
     look_into_all(others, false);

@@ -87,7 +87,8 @@ class FaultConfirmer {
     TriageRequest request = request_on_workers(
         builds_.after.worker, confirmation_.folder,
         fmt::format("{} replay --cudnn {}{}", confirmation_.program,
-                    shell_quote(builds_.after.environment.library), confirmation_.case_options));
+                    shell_quote(builds_.after.environment.library), confirmation_.case_options),
+        builds_.before.environment);
     request.environment = builds_.after.environment;
     request.seconds = seconds;
     request.stop = builds_.stop;

@@ -1,0 +1,44 @@
+// A model's layers, as the cases that a framework gives to cuDNN in one step.
+#pragma once
+
+#include <set>
+
+#include "reference/core/text.h"
+
+namespace dnnfuzz {
+
+struct Layer {
+  std::string name;
+  std::string line;
+  /// Calls in a step. 0 for another form of the layer, which a framework may take in its place.
+  int64_t count = 1;
+};
+
+struct LayerWithoutCase {
+  std::string name;
+  std::string reason;
+};
+
+struct Workload {
+  std::string name;
+  std::vector<Layer> layers{};
+  std::vector<LayerWithoutCase> not_captured{};  ///< cuDNN gets them, so they are owed a test
+  std::vector<LayerWithoutCase> not_cudnn{};
+};
+
+using Workloads = std::vector<Workload>;
+
+inline std::set<std::string> lines_of(const Workloads& workloads) {
+  std::set<std::string> lines;
+  for (const Workload& workload : workloads) {
+    for (const Layer& layer : workload.layers) lines.insert(layer.line);
+  }
+  return lines;
+}
+
+/// As a finding names it.
+inline std::string full_name(const Workload& workload, const std::string& layer) {
+  return workload.name + ": " + layer;
+}
+
+}  // namespace dnnfuzz

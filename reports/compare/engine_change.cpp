@@ -1,0 +1,81 @@
+#include "reports/compare/engine_change.h"
+
+#include <fmt/core.h>
+
+#include "reference/core/outcome.h"
+#include "reports/page/parts.h"
+#include "reports/render/escape.h"
+#include "reports/render/text.h"
+#include "reports/store/documents.h"
+
+namespace dnnfuzz {
+namespace {
+
+std::string offer_text(const EngineChange& change) {
+  if (change.still_offered == change.old_engine) return "yes, with the same knobs";
+  if (!change.still_offered.empty()) return "yes, with other knobs first: " + change.still_offered;
+  return change.still_builds ? "no, though it still builds when it is asked for by index"
+                             : "no, and it no longer builds with its old knobs";
+}
+
+std::string errata_text(const EngineChange& change) {
+  if (change.still_offered.empty()) return "none: a file can block engines, and cannot add one";
+  if (!change.has_errata()) return "none: PyTorch applies the errata file only to convolutions";
+  return fmt::format("{}  # for CUDNN_ERRATA_JSON_FILE; it blocks {} for every {} layer",
+                     json_text(errata_of({change})),
+                     change.blocked.size() == 1 ? "that engine" : "those engines",
+                     change.operation);
+}
+
+}  // namespace
+
+std::string engine_changes_text(const EngineChanges& changes) {
+  std::string text;
+  for (const EngineChange& change : changes) {
+    text += fmt::format("\nThe engine changes from {} to {}, on {}\n", one_line(change.old_build),
+                        one_line(change.new_build), one_line(change.gpu));
+    text += row("case", change.line) + row("old", "engine " + change.old_engine) +
+            row("new", "engine " + change.new_engine) +
+            row("offered", fmt::format("Is engine {} still offered? {}",
+                                       engine_family(change.old_engine), offer_text(change)));
+    if (change.old_engine_seconds > 0)
+      text += row("time",
+                  "on the new build, the old engine takes " + time_text(change.old_engine_seconds));
+    text += row("errata", errata_text(change));
+  }
+  return text;
+}
+
+Json engine_changes_document(const EngineChanges& changes) {
+  Json document = Json::array();
+  for (const EngineChange& change : changes) {
+    document.push_back({{"case", change.line},
+                        {"gpu", change.gpu},
+                        {"old", change.old_build},
+                        {"new", change.new_build},
+                        {"old_engine", change.old_engine},
+                        {"new_engine", change.new_engine},
+                        {"still_offered", !change.still_offered.empty()},
+                        {"offered_as", change.still_offered},
+                        {"still_builds", change.still_builds},
+                        {"old_engine_seconds", change.old_engine_seconds},
+                        {"errata", errata_of({change})}});
+  }
+  return document;
+}
+
+Json errata_of(const EngineChanges& changes) {
+  Json rules = Json::array();
+  std::set<std::pair<std::string, int64_t>> blocked;
+  for (const EngineChange& change : changes) {
+    for (const int64_t engine : change.has_errata() ? change.blocked : Extents{}) {
+      if (blocked.emplace(change.operation, engine).second)
+        rules.push_back({{"rule_id", "back to engine " + engine_family(change.old_engine)},
+                         {"operation", change.operation},
+                         {"engine", engine}});
+    }
+  }
+  return rules.empty() ? Json() : Json{{"version", 1}, {"rules", rules}};
+}
+
+}  // namespace dnnfuzz

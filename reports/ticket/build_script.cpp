@@ -1,0 +1,64 @@
+#include "reports/ticket/build_script.h"
+
+#include <fmt/core.h>
+
+namespace dnnfuzz {
+namespace {
+
+constexpr int64_t first_wheel = 80500;
+
+bool has_wheels(const Environment& environment) {
+  return environment.target == TargetKind::cudnn && environment.version >= first_wheel &&
+         environment.cuda_major >= 11;
+}
+
+/// With CUDA's headers, which cudnn.h includes.
+std::string packages_of(const Environment& environment) {
+  const int64_t version = environment.version;
+  const int64_t cuda = environment.cuda_major;
+  std::string text = fmt::format("'nvidia-cudnn-cu{}=={}.{}.{}.*'", cuda, version / 10000,
+                                 version / 100 % 100, version % 100);
+  for (const char* part :
+       {"cublas", "cuda-nvrtc", "cuda-runtime", "cuda-cccl", cuda < 13 ? "cuda-nvcc" : "cuda-crt"})
+    text += cuda < 13 ? fmt::format(" nvidia-{}-cu{}", part, cuda)
+                      : fmt::format(" 'nvidia-{}=={}.*'", part, cuda);
+  return text;
+}
+
+/// Builds SOURCE.cpp as FOLDER/program, with the packages in that folder.
+std::string build_lines(const Environment& environment, const std::string& folder,
+                        const std::string& source) {
+  return fmt::format(
+      "[ -d {0} ] || python3 -m pip install --only-binary :all: --target {0} {1}\n"
+      "c++ -std=c++17 -pthread {2}.cpp -o {0}/program $(printf ' -I%s' {0}/nvidia/*/include) "
+      "{0}/nvidia/cudnn/lib/libcudnn.so.{3}{4} -Wl,--allow-shlib-undefined\n",
+      folder, packages_of(environment), source, environment.version / 10000,
+      environment.is_gpu_live ? " -l:libcuda.so.1" : "");
+}
+
+std::string run_text(const std::string& folder) {
+  return fmt::format(
+      R"sh(LD_LIBRARY_PATH="$(printf '%s:' {0}/nvidia/*/lib)${{LD_LIBRARY_PATH:-{0}}}" {0}/program)sh",
+      folder);
+}
+
+}  // namespace
+
+std::string build_script(const Environment& environment, const Environment* before,
+                         bool is_timing) {
+  if (!has_wheels(environment) || (before != nullptr && !has_wheels(*before))) return "";
+  std::string text = "set -e\ncd \"$(dirname \"$0\")\"\n";
+  if (!environment.is_gpu_live && environment.depth > Tier::descriptor &&
+      !environment.driver.empty())
+    text +=
+        "# Engines that compile need libcuda.so.1, but no GPU. Without a driver, put the folder\n"
+        "# cuda-compat of conda-forge's package cuda-compat-impl on LD_LIBRARY_PATH.\n";
+  text += build_lines(environment, "packages", "repro");
+  if (before == nullptr) return text + run_text("packages") + "\n";
+  text += build_lines(*before, "old-packages", is_timing ? "old" : "repro");
+  if (is_timing)
+    return text + fmt::format("{} \"$({})\"\n", run_text("packages"), run_text("old-packages"));
+  return text + run_text("old-packages") + "\n" + run_text("packages") + "\n";
+}
+
+}  // namespace dnnfuzz

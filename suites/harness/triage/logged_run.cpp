@@ -1,0 +1,82 @@
+#include "suites/harness/triage/logged_run.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "reference/core/errors.h"
+
+namespace dnnfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Twice this can be attached to a ticket.
+constexpr size_t kept_bytes = size_t{1} << 19U;
+
+class ScratchFolder {
+ public:
+  ScratchFolder() {
+    std::string name = fs::temp_directory_path() / "dnnfuzz-log-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr)
+      throw EnvironmentError(fmt::format("cannot make {}: {}", name, std::strerror(errno)));
+    path = name;
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+
+  fs::path path;
+};
+
+std::string ends_of(const fs::path& path) {
+  std::error_code error;
+  const size_t size = fs::file_size(path, error);
+  std::ifstream file(path, std::ios::binary);
+  const auto part = [&](size_t start, size_t length) {
+    std::string text(length, '\0');
+    file.seekg(static_cast<std::streamoff>(start)).read(text.data(), std::ssize(text));
+    return text;
+  };
+  if (error || size <= 2 * kept_bytes) return error ? "" : part(0, size);
+  return fmt::format("{}\n\n[{} bytes are left out here]\n\n{}", part(0, kept_bytes),
+                     size - 2 * kept_bytes, part(size - kept_bytes, kept_bytes));
+}
+
+/// The loader adds the process's number to the name of its log.
+Words libraries_in(const fs::path& folder) {
+  constexpr std::string_view mark = "calling init: ";
+  std::set<std::string> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    std::ifstream file(entry.path());
+    for (std::string line; entry.path().stem() == "loader" && std::getline(file, line);) {
+      if (const size_t at = line.find(mark); at != std::string::npos)
+        paths.insert(line.substr(at + mark.size()));
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+}  // namespace
+
+LoggedRun run_logged(const WorkerOptions& options, const Stop& stop, const Words& lines,
+                     LogLevel level, double soft_timeout) {
+  const ScratchFolder folder;
+  WorkerProcess worker(options, stop);
+  worker.options().variables = {{"CUDNN_LOGLEVEL_DBG", std::to_string(static_cast<int>(level))},
+                                {"CUDNN_LOGDEST_DBG", folder.path / "cudnn.log"},
+                                {"LD_DEBUG", "files"},
+                                {"LD_DEBUG_OUTPUT", folder.path / "loader"}};
+  // cuDNN 8 has a switch for each level.
+  if (level == LogLevel::calls) worker.options().variables.emplace("CUDNN_LOGINFO_DBG", "1");
+  worker.run(lines, soft_timeout);
+  worker.retire();
+  return {ends_of(folder.path / "cudnn.log"), libraries_in(folder.path)};
+}
+
+}  // namespace dnnfuzz

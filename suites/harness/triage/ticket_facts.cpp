@@ -1,0 +1,166 @@
+#include "suites/harness/triage/ticket_facts.h"
+
+#include <fmt/core.h>
+
+#include "reference/core/errors.h"
+#include "reference/core/files.h"
+#include "reference/core/practical.h"
+#include "reference/ops/parse.h"
+#include "reports/ticket/build_script.h"
+#include "reports/ticket/pytorch_script.h"
+#include "suites/cudnn/locate.h"
+#include "suites/cudnn/versions.h"
+#include "suites/harness/triage/logged_run.h"
+
+namespace dnnfuzz {
+namespace {
+
+constexpr size_t most_older_builds = 3;
+
+/// An earlier example with this signature may have left the file.
+void write_or_remove(const std::filesystem::path& path, const std::string& text) {
+  if (text.empty()) {
+    std::filesystem::remove(path);
+  } else {
+    write_file(path, text);
+  }
+}
+
+double soft_timeout_for(const Finding& finding) {
+  return finding.signature.verdict == Verdict::hang ? soft_timeout_seconds : 0;
+}
+
+Words versions_of(const Environment& environment, const Words& libraries) {
+  Words versions{
+      environment.title + (environment.cuda_major > 0
+                               ? fmt::format(", built for CUDA {}", environment.cuda_major)
+                               : ""),
+      "driver: " + (environment.driver.empty() ? "none" : environment.driver),
+      join({cudnn::distribution_name(), cudnn::kernel_name(), cudnn::c_library_name()}, ", "),
+      "dnnfuzz " DNNFUZZ_VERSION};
+  const Words wanted{"libcu", "libnv", "libstdc++", "libz.",
+                     environment.target == TargetKind::onednn ? "libdnnl" : "libdnnfuzz"};
+  for (const std::filesystem::path library : libraries) {
+    if (std::ranges::any_of(wanted, [&](const std::string& start) {
+          return library.filename().string().starts_with(start);
+        }))
+      versions.push_back(cudnn::release_of(library));
+  }
+  return versions;
+}
+
+/// Nothing is fetched for this, so only the builds that the cache has are tried.
+std::string last_good_of(const TicketRequest& request, const Finding& finding) {
+  if (request.good_build)
+    return request.good_build->title +
+           ", which it was compared with. No release between the two was tried.";
+  if (request.environment.target != TargetKind::cudnn) return "";
+  Words failing;
+  for (const cudnn::CachedBuild& build :
+       request.is_late ? std::vector<cudnn::CachedBuild>{} : cudnn::cached_builds()) {
+    if (build.version >= request.environment.version || failing.size() == most_older_builds)
+      continue;
+    WorkerProcess worker(request.worker, request.stop);
+    worker.options().setup.request.library = build.library;
+    try {
+      const std::string title = worker.environment().title;
+      std::optional<Result> result = worker.run(finding.lines(), soft_timeout_for(finding));
+      for (int64_t tries = 1;
+           tries < finding.tries_needed() && result && result->verdict == Verdict::pass; ++tries)
+        result = worker.run(finding.lines(), soft_timeout_for(finding));
+      if (!result) break;
+      const bool fails = is_finding(result->verdict) || result->is_deferred();
+      if (fails) failing.push_back(title);
+      if (!fails && standing_of(*result) != Standing::unanswered)
+        return fmt::format("{} ({}), of the builds at hand.{}", title, name_of(result->verdict),
+                           failing.empty() ? "" : " It also fails on " + join(failing, ", ") + ".");
+    } catch (const EnvironmentError&) {
+      continue;  // it cannot reach this tier or this GPU
+    }
+  }
+  return failing.empty()
+             ? "Not known, as no older build was tried. dnnfuzz bisect tries any releases."
+             : "Not known. It also fails on " + join(failing, ", ") + ".";
+}
+
+std::string offer_of(const TicketRequest& request, const Finding& finding) {
+  const Case subject = parse_case(finding.line);
+  if (request.environment.target == TargetKind::onednn) return "";
+  if (finding.tier == Tier::descriptor) return "No engine is involved.";
+  if (!subject.has("heuristic") || subject.is_legacy())
+    return "The legacy API has no engines. Any caller may choose this algorithm.";
+  const std::optional<std::string> engine = subject.named_engine();
+  if (!engine && !goes_past_offers(subject))
+    return fmt::format("Yes. The case asks only {}.",
+                       subject.word("heuristic") == "framework"
+                           ? "heuristic A and then the fallback, as frameworks do"
+                           : "heuristic " + upper_case(subject.word("heuristic")));
+  if (!engine)
+    return "The fault is not in one engine. The case asks every heuristic, and then each engine by "
+           "its index.";
+  WorkerProcess worker(request.worker, request.stop);
+  worker.options().settings.plan_only();
+  std::string other_knobs;
+  for (const char* heuristic : {"a", "fallback", "b"}) {
+    // Without compiling, the offers are still listed.
+    const std::string line = Case(subject)
+                                 .reset("engine")
+                                 .reset("knobs")
+                                 .set("heuristic", heuristic)
+                                 .set("compile", int64_t{0})
+                                 .normalize()
+                                 .line();
+    for (const EngineResult& offer :
+         worker.run({line}, soft_timeout_for(finding)).value_or(Result{}).engines) {
+      if (offer.name == *engine)
+        return fmt::format("Yes. Heuristic {} offers engine {} for this case.",
+                           upper_case(heuristic), *engine);
+      if (engine_family(offer.name) == engine_family(*engine) && other_knobs.empty())
+        other_knobs = fmt::format("With other knobs. Heuristic {} offers {} for this case.",
+                                  upper_case(heuristic), offer.name);
+    }
+  }
+  if (!other_knobs.empty()) return other_knobs;
+  return finding.is_practical
+             ? "Not for the shrunk case, but a heuristic reaches the fault for the original one."
+             : "No. For this case, the engine is reached only by its index.";
+}
+
+std::string write_pytorch(const std::filesystem::path& folder, const Finding& finding) {
+  const PyTorchScript shrunk = pytorch_script(parse_case(finding.line));
+  const PyTorchScript script =
+      shrunk.text.empty() ? pytorch_script(parse_case(finding.original)) : shrunk;
+  write_or_remove(folder / "repro.py", script.text);
+  if (script.text.empty())
+    return fmt::format("There is no PyTorch script, because {}.", shrunk.why_not);
+  return fmt::format(
+      "repro.py has the {} case as a PyTorch script. It has not been run. PyTorch chooses the "
+      "engine itself and may pick "
+      "another one, so the script may pass where repro.cpp fails.",
+      shrunk.text.empty() ? "original" : "same");
+}
+
+}  // namespace
+
+TicketFacts gather_ticket(const TicketRequest& request, const Finding& finding) {
+  const Environment& environment = request.environment;
+  const bool is_cudnn = environment.target != TargetKind::onednn;
+  const LoggedRun logged = run_logged(request.worker, request.stop, finding.lines(),
+                                      LogLevel::calls, soft_timeout_for(finding));
+  write_or_remove(request.folder / "cudnn.log", logged.log);
+  return {environment,
+          versions_of(environment, logged.libraries),
+          last_good_of(request, finding),
+          offer_of(request, finding),
+          !logged.log.empty(),
+          build_script(environment),
+          is_cudnn ? write_pytorch(request.folder, finding) : ""};
+}
+
+void write_ticket(const std::filesystem::path& folder, const std::string& readme,
+                  const TicketFacts& facts) {
+  write_or_remove(folder / "build.sh", facts.build_script);
+  write_file(folder / "README.md", readme);
+}
+
+}  // namespace dnnfuzz

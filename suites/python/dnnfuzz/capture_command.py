@@ -1,0 +1,82 @@
+"""The program `dnnfuzz-capture`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import re
+import sys
+from pathlib import Path
+
+from dnnfuzz.cases import Sizes
+from dnnfuzz.profiler_trace import read_trace
+from dnnfuzz.workload import CaptureError, Workload
+
+#: Protobuf's own limit. Larger models keep their weights in other files, which are not read.
+LARGEST_ONNX = 2**31
+BAD_INPUT, UNFIT_MACHINE = 2, 3
+
+
+def named_sizes(text: str) -> tuple[str, Sizes]:
+    name, _, sizes = text.rpartition("=")
+    if not name or not re.fullmatch(r"\d{1,18}([x,]\d{1,18})*", sizes, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like batch=8 or image=8x3x224x224")
+    return name, tuple(map(int, re.split("[x,]", sizes)))
+
+
+def named_size(text: str) -> tuple[str, int]:
+    name, sizes = named_sizes(text)
+    if len(sizes) != 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like batch=8")
+    return name, sizes[0]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="dnnfuzz-capture",
+        description="Prints a model's layers as a workload, for dnnfuzz's --workload. It runs nothing of the file.",
+        epilog="Example: dnnfuzz-capture model.onnx --dim batch=8 --out my_model.txt",
+    )
+    parser.add_argument("file", type=Path, help="an .onnx model, or a PyTorch profiler trace as .json or .json.gz")
+    parser.add_argument("--dim", type=named_size, action="append", default=[], metavar="NAME=N", help="the value of a dynamic size of an ONNX model")
+    parser.add_argument("--shape", type=named_sizes, action="append", default=[], metavar="INPUT=NxN", help="the whole shape of one of its inputs")
+    parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="write the workload here, and not to standard output")
+    return parser.parse_args()
+
+
+def read(path: Path, dims: dict[str, int], shapes: dict[str, Sizes]) -> Workload:
+    name, size = path.name.lower(), path.stat().st_size
+    if name.endswith((".json", ".json.gz")):
+        if dims or shapes:
+            raise CaptureError("--dim and --shape are for ONNX models; a trace has its sizes")
+        return read_trace(path)
+    if not name.endswith(".onnx"):
+        raise CaptureError("its name ends in none of .onnx, .json and .json.gz. For a PyTorch model, call dnnfuzz.capture in Python")
+    if size >= LARGEST_ONNX:
+        raise CaptureError("an ONNX file is smaller than 2 GiB; save the weights as external data")
+    if importlib.util.find_spec("onnx") is None:
+        print("dnnfuzz-capture: reading ONNX takes the onnx package: pip install onnx", file=sys.stderr)
+        sys.exit(UNFIT_MACHINE)
+    from dnnfuzz.onnx_model import read_onnx
+
+    return read_onnx(path, dims, shapes)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        workload = read(arguments.file, dict(arguments.dim), dict(arguments.shape))
+        if not workload.calls and not workload.not_captured:
+            raise CaptureError(f"no layer of it goes to cuDNN ({workload.summary()})")
+        if arguments.out is None:
+            sys.stdout.write(str(workload))
+        elif arguments.out.resolve() == arguments.file.resolve():
+            raise CaptureError("--out would overwrite it")
+        else:
+            workload.save(arguments.out)
+    except (CaptureError, OSError) as error:
+        place = f"{arguments.file}: " if isinstance(error, CaptureError) else ""
+        print(f"dnnfuzz-capture: {place}{error}", file=sys.stderr)
+        return BAD_INPUT
+    print(workload.summary(), file=sys.stderr)
+    return 0

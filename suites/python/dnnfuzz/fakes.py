@@ -1,0 +1,59 @@
+"""Copies a model and its inputs onto fake tensors, which have shapes and no storage."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+from torch.overrides import TorchFunctionMode
+
+from dnnfuzz.cases import channels_last_order, packed_strides
+
+
+class FakeCopier(TorchFunctionMode):
+    """Token numbers and masks keep their values, since models choose their path by them."""
+
+    def __init__(self, memory_format: torch.memory_format | None) -> None:
+        super().__init__()
+        self.mode = FakeTensorMode(allow_non_fake_inputs=True)
+        self.is_channels_last = memory_format in (torch.channels_last, torch.channels_last_3d)
+
+    def copy(self, thing: Any, parameters: Iterable[torch.nn.Parameter]) -> Any:
+        memo = {id(each): torch.nn.Parameter(self.stand_in_for(each), each.requires_grad) for each in parameters}
+        with self:
+            return copy.deepcopy(thing, memo)
+
+    def empty(self, dims: Iterable[int], strides: Iterable[int], dtype: torch.dtype) -> torch.Tensor:
+        with self.mode:
+            return torch.empty_strided(tuple(dims), tuple(strides), dtype=dtype, device="cpu")
+
+    def stand_in_for(self, tensor: torch.Tensor) -> torch.Tensor:
+        has_values = not tensor.is_meta and not isinstance(tensor, FakeTensor)
+        if has_values and (tensor.dim() <= 1 and not tensor.requires_grad or not tensor.is_floating_point()):
+            return tensor.detach().to("cpu", copy=True)
+        strides = tensor.stride()
+        if self.is_channels_last and tensor.dim() in (4, 5):
+            strides = packed_strides(tuple(tensor.shape), channels_last_order(tensor.dim()))
+        return self.empty(tensor.shape, strides, tensor.dtype).requires_grad_(tensor.requires_grad)
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__deepcopy__:
+            return self.stand_in_for(args[0])
+        return func(*args, **(kwargs or {}))
+
+
+class OnTheCpu(TorchFunctionMode):
+    """Keeps code that names a GPU on the fake tensors' device."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.cuda:
+            return args[0]
+        kwargs = dict(kwargs or {})
+        if "device" in kwargs:
+            kwargs["device"] = "cpu"
+        if func is torch.Tensor.to and len(args) > 1 and isinstance(args[1], (str, int, torch.device)):
+            args = (args[0], "cpu", *args[2:])
+        return func(*args, **kwargs)

@@ -1,0 +1,175 @@
+"""Reads the Chrome trace that `torch.profiler` exports with `record_shapes=True`."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dnnfuzz import pytorch_layers
+from dnnfuzz.cases import Sizes, Tensor, Window
+from dnnfuzz.pytorch_layers import Attention, BatchNorm, Convolution
+from dnnfuzz.workload import CaptureError, Workload
+
+#: Parsing takes several times as much memory.
+LARGEST_TRACE = 2**30
+DTYPES = {"float": "float32", "double": "float64", "c10::Half": "float16", "c10::BFloat16": "bfloat16"}
+MODULE_MARK = "nn.Module: "
+#: torch.compile calls the second without the first. With each go the places of `dropout_p` and `scale`.
+ATTENTION = {"scaled_dot_product_attention": (4, 6), "_scaled_dot_product_cudnn_attention": (5, 8)}
+
+
+@dataclass
+class Event:
+    name: str
+    start: float
+    end: float
+    arguments: dict[str, Any]
+    children: list[Event] = field(default_factory=list)
+
+    @property
+    def op(self) -> str:
+        return self.name.removeprefix("aten::") if self.name.startswith("aten::") else ""
+
+    def tensor(self, place: int) -> Tensor:
+        if "Input Dims" not in self.arguments or "Concrete Inputs" not in self.arguments:
+            raise CaptureError(f"{self.name} has no shapes; profile with record_shapes=True, on PyTorch 2.1 or later")
+        dims, dtype = self.arguments["Input Dims"][place], self.arguments["Input type"][place]
+        strides = self.arguments["Input Strides"][place] if "Input Strides" in self.arguments else ()
+        return Tensor(tuple(map(int, dims)), DTYPES.get(dtype, dtype), tuple(map(int, strides)))
+
+    def has(self, place: int) -> bool:
+        return bool(self.tensor(place).dims)
+
+    def value(self, place: int) -> Any:
+        text = self.arguments["Concrete Inputs"][place].lower()
+        return json.loads(text) if text.startswith("[") or text in ("true", "false") else float(text) if text else None
+
+    def holds(self, op: str) -> bool:
+        return any(child.op == op or child.holds(op) for child in self.children)
+
+
+def convolution_of(event: Event, x: int, stride: int) -> Convolution:
+    tensor = event.tensor(x)
+    rank = len(tensor.dims) - 2
+
+    def axes(place: int) -> Sizes:
+        values = tuple(map(int, event.value(stride + place)))
+        return values * (rank // len(values))
+
+    return Convolution(tensor, event.tensor(x + 1), Window(axes(0), axes(1), axes(2)), event.value(stride + 3), axes(4), int(event.value(stride + 5)))
+
+
+def batch_norm_of(event: Event) -> BatchNorm:
+    weight_dtype = event.tensor(1).dtype if event.has(1) and event.has(2) else None
+    return BatchNorm(event.tensor(0), weight_dtype, event.has(3), event.value(5), event.value(6), event.value(7))
+
+
+def attention_of(event: Event) -> Attention:
+    dropout, scale = ATTENTION[event.op]
+    mask = event.tensor(3).dims or None
+    return Attention(event.tensor(0), event.tensor(1), event.tensor(2), mask, event.value(dropout), event.value(dropout + 1), event.value(scale))
+
+
+def nested(records: list[dict[str, Any]]) -> list[Event]:
+    """The outermost events of all threads, in the order of their starts."""
+    threads = defaultdict(list)
+    for record in records:
+        name = str(record.get("name"))
+        is_wanted = record.get("cat") in ("cpu_op", "user_annotation") or name.startswith(MODULE_MARK)
+        if record.get("ph") == "X" and is_wanted:
+            start = float(record["ts"])
+            threads[record["pid"], record["tid"]].append(Event(name, start, start + float(record["dur"]), record.get("args", {})))
+    outermost: list[Event] = []
+    for events in threads.values():
+        open_events: list[Event] = []
+        for event in sorted(events, key=lambda each: (each.start, -each.end)):
+            while open_events and open_events[-1].end <= event.start:
+                open_events.pop()
+            (open_events[-1].children if open_events else outermost).append(event)
+            open_events.append(event)
+    return outermost
+
+
+def operators_in(events: list[Event], path: tuple[str, ...] = ()) -> Iterator[tuple[Event, str]]:
+    """Each with the modules round it. Autocast calls an operator again, with the types that count."""
+    for event in events:
+        if event.op and not event.holds(event.op):
+            yield event, "/".join(path)
+        if event.op not in ATTENTION or event.holds(event.op):
+            inner = (*path, event.name.removeprefix(MODULE_MARK)) if event.name.startswith(MODULE_MARK) else path
+            yield from operators_in(event.children, inner)
+
+
+class Reader:
+    """A gradient belongs to the latest forward call of its shapes that has had none."""
+
+    def __init__(self, workload: Workload, has_gradients: bool) -> None:
+        self.workload, self.has_gradients = workload, has_gradients
+        self.pending: dict[object, list[tuple[str, Any]]] = defaultdict(list)
+
+    def read(self, event: Event, name: str) -> None:
+        op, add = event.op, self.workload.add
+        if op == "convolution":
+            conv = convolution_of(event, 0, 3)
+            self.pending[conv.x.dims, conv.weight.dims].append((name or f"convolution {conv.weight.dims}", conv))
+            add(name or f"convolution {conv.weight.dims}", conv.forward)
+        elif op == "convolution_backward":
+            conv = convolution_of(event, 1, 4)
+            name, _ = (self.pending[conv.x.dims, conv.weight.dims] or [(op, None)]).pop()
+            add(name, partial(conv.backward, *event.value(10)[:2]))
+        elif op == "batch_norm":
+            norm = batch_norm_of(event)
+            self.pending[norm.x.dims].append((name or f"batch_norm {norm.x.dims}", norm))
+            add(name or f"batch_norm {norm.x.dims}", norm.forward)
+        elif op.endswith("batch_norm_backward") and self.pending[event.tensor(0).dims]:
+            name, norm = self.pending[event.tensor(0).dims].pop()
+            add(name, norm.backward)
+        elif op in ATTENTION:
+            self._attention(attention_of(event), name or "attention")
+        elif op in pytorch_layers.NOT_CAPTURED and not self._is_own_sampler(event):
+            self.workload.not_captured.setdefault(name or op, pytorch_layers.NOT_CAPTURED[op])
+
+    def _attention(self, attention: Attention, name: str) -> None:
+        """A CPU may compute its gradient from plain products, which leaves no sign of it."""
+        self.workload.add(name, partial(attention.forward, self.has_gradients))
+        if self.has_gradients:
+            self.workload.add(name, attention.backward)
+
+    @staticmethod
+    def _is_own_sampler(event: Event) -> bool:
+        return event.op == "grid_sampler" and not pytorch_layers.is_cudnn_sampler(event.tensor(0), *map(event.value, (2, 3, 4)))
+
+
+def load(path: Path) -> Any:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        text = file.read(LARGEST_TRACE + 1)
+    if len(text) > LARGEST_TRACE:
+        raise CaptureError(f"it holds more than {LARGEST_TRACE >> 20} MiB; profile one step")
+    return json.loads(text)
+
+
+def read_trace(path: Path) -> Workload:
+    workload = Workload(f"{path.name}, from a PyTorch profiler trace")
+    try:
+        records = load(path)["traceEvents"]
+        events = nested(records)
+        names = {str(record.get("name")) for record in records}
+        reader = Reader(workload, any(name.startswith("autograd::engine::evaluate_function") for name in names))
+        # The gradients run on a thread of their own.
+        for event, name in sorted(operators_in(events), key=lambda each: each[0].start):
+            reader.read(event, name)
+    except (ValueError, EOFError, zlib.error, gzip.BadGzipFile, RecursionError) as error:
+        raise CaptureError(f"it is damaged, or no profiler trace: {error}") from error
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise CaptureError(f"it is damaged, or no profiler trace: {error!r}") from error
+    steps = max(1, sum(name.startswith("ProfilerStep#") for name in names))
+    for call, count in workload.calls.items():
+        workload.calls[call] = -(-count // steps)
+    return workload
