@@ -1,5 +1,6 @@
-# A campaign over self-hosted runners that have cuDNN and the dnnfuzz package. Copy it into
-# .github/workflows/, and add your GPU runners' label to `runs-on`.
+# A night on a self-hosted runner that has a GPU, cuDNN and dnnfuzz. Copy it into .github/workflows/.
+# Give `runs-on` a label that only one machine has, since NIGHTS keeps that machine's history, and
+# name your own workloads.
 name: dnnfuzz
 
 on:
@@ -9,46 +10,24 @@ on:
 
 permissions: {}
 
-jobs:
-  shard:
-    runs-on: [self-hosted, linux]
-    timeout-minutes: 120
-    strategy:
-      fail-fast: false
-      matrix:
-        index: [0, 1, 2, 3]
-    steps:
-      # The merge gives the verdict on findings.
-      - name: Fuzz
-        env:
-          SHARD: ${{ matrix.index }}/${{ strategy.job-total }}
-        run: >-
-          dnnfuzz run --tier execute --time 1h --seed "$GITHUB_RUN_ID" --shard "$SHARD"
-          --sizes practical --fail-on never --out "$RUNNER_TEMP/shard"
-      - uses: actions/upload-artifact@v4
-        if: always()
-        with:
-          name: shard-${{ matrix.index }}
-          path: ${{ runner.temp }}/shard
-          overwrite: true
+concurrency: dnnfuzz-nightly
 
-  merge:
-    needs: shard
-    if: ${{ !cancelled() }}
+jobs:
+  nightly:
     runs-on: [self-hosted, linux]
+    timeout-minutes: 300
     steps:
-      - uses: actions/download-artifact@v4
-        with:
-          pattern: shard-*
-          path: ${{ runner.temp }}/shards
-      - name: Merge
-        run: dnnfuzz merge "$RUNNER_TEMP"/shards/shard-* --fail-on practical --out "$RUNNER_TEMP/merged"
+      # The runner empties its own folders between jobs.
+      - name: Choose the folder
+        run: echo "NIGHTS=$HOME/dnnfuzz-nightly" >>"$GITHUB_ENV"
+      - name: Test
+        run: dnnfuzz nightly --out "$NIGHTS" --time 1h --workload resnet50 --workload llama-8b
       - name: Summarize
         if: always()
-        run: dnnfuzz report "$RUNNER_TEMP/merged" --format markdown >>"$GITHUB_STEP_SUMMARY"
+        run: dnnfuzz report "$NIGHTS" --format markdown >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: merged
-          path: ${{ runner.temp }}/merged
+          name: night
+          path: ${{ env.NIGHTS }}/latest/
           overwrite: true

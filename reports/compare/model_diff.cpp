@@ -15,7 +15,9 @@ std::string brief_answer(const Result& result, Tier deepest) {
   if (is_finding(result.verdict)) return name_of(result.verdict) + ": " + result.signature.what;
   switch (reach_of(result, deepest)) {
     case Reach::none: return "no answer";
-    case Reach::declined: return result.verdict == Verdict::refused ? "illegal" : "no engine";
+    case Reach::declined:
+      if (result.reason.kind == Reason::inexpressible) return "no such form";
+      return result.verdict == Verdict::refused ? "illegal" : "no engine";
     case Reach::descriptors: return "descriptors accepted";
     default: break;
   }

@@ -6,6 +6,7 @@ Reads the page that suites/cli/report_test.cpp made, in headless Chromium at a l
 import pathlib
 import shutil
 import sys
+from urllib.parse import unquote, urlparse
 from xml.etree import ElementTree
 
 from selenium import webdriver
@@ -40,7 +41,9 @@ def check_opening(browser):
 def check_text_stays_text(browser):
     text = browser.find_element(By.TAG_NAME, "body").text
     assert "<img src=x onerror=" in text and "</dd><script>" in text, text
-    assert len(browser.find_elements(By.CSS_SELECTOR, "script, img, link, [src], [href]")) == 1
+    assert len(browser.find_elements(By.CSS_SELECTOR, "script, img, link, [src]")) == 1
+    links = [each.get_attribute("href") for each in browser.find_elements(By.CSS_SELECTOR, "[href]")]
+    assert links and all(link.startswith("file:") and pathlib.Path(unquote(urlparse(link).path)).is_file() for link in links), links
     assert browser.get_log("browser") == []
 
 

@@ -15,12 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import diffusers
+import dnnfuzz
 import timm
 import torch
 import torchvision
 import transformers
-
-import dnnfuzz
 from dnnfuzz import Workload
 
 Capture = Callable[[int, torch.dtype], Workload]
@@ -48,7 +47,9 @@ def mixed(dtype: torch.dtype) -> torch.dtype | None:
 
 
 def classifier(make: Callable[[], torch.nn.Module], memory_format: torch.memory_format | None) -> Capture:
-    return lambda batch, dtype: dnnfuzz.capture(on_meta(make), shaped(batch, 3, 224, 224), autocast=mixed(dtype), memory_format=memory_format)
+    return lambda batch, dtype: dnnfuzz.capture(
+        on_meta(make), shaped(batch, 3, 224, 224), autocast=mixed(dtype), memory_format=memory_format
+    )
 
 
 def sdxl_unet(batch: int, dtype: torch.dtype) -> Workload:
@@ -83,7 +84,9 @@ class Unet3d(torch.nn.Module):
     def __init__(self, widths: tuple[int, ...] = (32, 64, 128, 256, 320, 320)) -> None:
         super().__init__()
         pairs = list(zip(widths, widths[1:]))
-        self.encoder = torch.nn.ModuleList([self.stage(1, widths[0], 1), *(self.stage(narrow, wide, 2) for narrow, wide in pairs)])
+        self.encoder = torch.nn.ModuleList(
+            [self.stage(1, widths[0], 1), *(self.stage(narrow, wide, 2) for narrow, wide in pairs)]
+        )
         self.up = torch.nn.ModuleList(torch.nn.ConvTranspose3d(wide, narrow, 2, 2) for narrow, wide in reversed(pairs))
         self.decoder = torch.nn.ModuleList(self.stage(2 * narrow, narrow, 1) for narrow, _ in reversed(pairs))
         self.head = torch.nn.Conv3d(widths[0], 3, 1)
@@ -111,12 +114,19 @@ def whisper(batch: int, dtype: torch.dtype) -> Workload:
     halves: dict[str, Any] = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in sizes.items()}
     model = on_meta(transformers.WhisperModel, transformers.WhisperConfig(d_model=1280, num_mel_bins=128, **halves))
     tokens = torch.zeros(batch, 448, dtype=torch.long)
-    return dnnfuzz.capture(model, shaped(batch, 128, 3000), decoder_input_ids=tokens, use_cache=False, autocast=mixed(dtype))
+    return dnnfuzz.capture(
+        model, shaped(batch, 128, 3000), decoder_input_ids=tokens, use_cache=False, autocast=mixed(dtype)
+    )
 
 
 def llama(dtype: torch.dtype) -> Any:
     config = transformers.LlamaConfig(
-        hidden_size=4096, intermediate_size=14336, num_hidden_layers=32, num_attention_heads=32, num_key_value_heads=8, max_position_embeddings=8192
+        hidden_size=4096,
+        intermediate_size=14336,
+        num_hidden_layers=32,
+        num_attention_heads=32,
+        num_key_value_heads=8,
+        max_position_embeddings=8192,
     )
     return on_meta(transformers.LlamaModel, config).to(dtype)
 
@@ -137,9 +147,24 @@ def llama_decode(batch: int, dtype: torch.dtype) -> Workload:
 
 
 BUILT_IN = {
-    "resnet50": BuiltIn("ResNet-50 in training, 224x224, channels last", 256, "f16", classifier(torchvision.models.resnet50, torch.channels_last)),
-    "convnext": BuiltIn("ConvNeXt-B in training, 224x224, channels last", 128, "bf16", classifier(lambda: timm.create_model("convnext_base"), torch.channels_last)),
-    "vit": BuiltIn("ViT-L/16 in training, 224x224", 128, "bf16", classifier(lambda: timm.create_model("vit_large_patch16_224"), None)),
+    "resnet50": BuiltIn(
+        "ResNet-50 in training, 224x224, channels last",
+        256,
+        "f16",
+        classifier(torchvision.models.resnet50, torch.channels_last),
+    ),
+    "convnext": BuiltIn(
+        "ConvNeXt-B in training, 224x224, channels last",
+        128,
+        "bf16",
+        classifier(lambda: timm.create_model("convnext_base"), torch.channels_last),
+    ),
+    "vit": BuiltIn(
+        "ViT-L/16 in training, 224x224",
+        128,
+        "bf16",
+        classifier(lambda: timm.create_model("vit_large_patch16_224"), None),
+    ),
     "sdxl-unet": BuiltIn("Stable Diffusion XL's U-Net in inference, 1024x1024, channels last", 2, "f16", sdxl_unet),
     "sdxl-vae": BuiltIn("Stable Diffusion XL's VAE, encoding and decoding 1024x1024", 1, "bf16", sdxl_vae),
     "unet3d": BuiltIn("A 3-D U-Net of nnU-Net's kind in training, 128x128x128", 2, "f16", unet3d),

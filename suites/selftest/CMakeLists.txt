@@ -21,6 +21,7 @@ add_program_test(fleet_test fleet fleet nightly resume)
 add_program_test(planted_test planted planted)
 add_program_test(sizes_test sizes reach large practical)
 add_program_test(qualify_test qualify qualify known report)
+add_program_test(model_test models workload support ticket)
 add_program_test(verdict_test verdicts verdict_table evidence known_triage night_evidence)
 add_program_test(diagnosis_test diagnosis doctor explain import)
 add_program_test(ops_test ops named_case conformance support_table ops)
@@ -34,6 +35,11 @@ add_test(NAME Attention.AgreesWithPyTorch COMMAND ${PROJECT_SOURCE_DIR}/ci/check
 add_test(NAME Attention.AgreesWithTheFrontend COMMAND ${PROJECT_SOURCE_DIR}/ci/check-attention frontend
   $<TARGET_FILE:dnnfuzz> ${CUDNN_LIBRARY})
 set_tests_properties(Attention.AgreesWithPyTorch Attention.AgreesWithTheFrontend PROPERTIES LABELS ops SKIP_RETURN_CODE 77)
+
+add_test(NAME Capture.ReadsRealModelsAndRoundTrips COMMAND ${PROJECT_SOURCE_DIR}/ci/check-capture $<TARGET_FILE:dnnfuzz>)
+set_tests_properties(Capture.ReadsRealModelsAndRoundTrips PROPERTIES LABELS models SKIP_RETURN_CODE 77)
+add_test(NAME Action.QualifiesAChangedPin COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/action_test.sh $<TARGET_FILE:dnnfuzz>)
+set_tests_properties(Action.QualifiesAChangedPin PROPERTIES LABELS models)
 
 foreach(promise Flags Keys Signatures Stored)
   add_test(NAME Released.${promise} COMMAND ${CMAKE_COMMAND} -E env DNNFUZZ=$<TARGET_FILE:dnnfuzz>

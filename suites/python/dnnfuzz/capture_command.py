@@ -38,9 +38,25 @@ def parse_arguments() -> argparse.Namespace:
         epilog="Example: dnnfuzz-capture model.onnx --dim batch=8 --out my_model.txt",
     )
     parser.add_argument("file", type=Path, help="an .onnx model, or a PyTorch profiler trace as .json or .json.gz")
-    parser.add_argument("--dim", type=named_size, action="append", default=[], metavar="NAME=N", help="the value of a dynamic size of an ONNX model")
-    parser.add_argument("--shape", type=named_sizes, action="append", default=[], metavar="INPUT=NxN", help="the whole shape of one of its inputs")
-    parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="write the workload here, and not to standard output")
+    parser.add_argument(
+        "--dim",
+        type=named_size,
+        action="append",
+        default=[],
+        metavar="NAME=N",
+        help="the value of a dynamic size of an ONNX model",
+    )
+    parser.add_argument(
+        "--shape",
+        type=named_sizes,
+        action="append",
+        default=[],
+        metavar="INPUT=NxN",
+        help="the whole shape of one of its inputs",
+    )
+    parser.add_argument(
+        "-o", "--out", type=Path, metavar="FILE", help="write the workload here, and not to standard output"
+    )
     return parser.parse_args()
 
 
@@ -51,7 +67,9 @@ def read(path: Path, dims: dict[str, int], shapes: dict[str, Sizes]) -> Workload
             raise CaptureError("--dim and --shape are for ONNX models; a trace has its sizes")
         return read_trace(path)
     if not name.endswith(".onnx"):
-        raise CaptureError("its name ends in none of .onnx, .json and .json.gz. For a PyTorch model, call dnnfuzz.capture in Python")
+        raise CaptureError(
+            "its name ends in none of .onnx, .json and .json.gz. For a PyTorch model, call dnnfuzz.capture in Python"
+        )
     if size >= LARGEST_ONNX:
         raise CaptureError("an ONNX file is smaller than 2 GiB; save the weights as external data")
     if importlib.util.find_spec("onnx") is None:

@@ -93,8 +93,13 @@ def conv_line(op: str, x: Tensor, weight: Sizes, window: Window, groups: int, la
 
 def transposed_output(x: Sizes, weight: Sizes, window: Window, groups: int, output_padding: Sizes) -> Sizes:
     """A transposed convolution is the data gradient of one whose input has these dimensions."""
-    axes = zip(x[2:], weight[2:], window.stride, window.pad, window.pad_end or window.pad, window.dilation, output_padding)
-    sizes = ((size - 1) * stride - pad - end + step * (taps - 1) + extra + 1 for size, taps, stride, pad, end, step, extra in axes)
+    axes = zip(
+        x[2:], weight[2:], window.stride, window.pad, window.pad_end or window.pad, window.dilation, output_padding
+    )
+    sizes = (
+        (size - 1) * stride - pad - end + step * (taps - 1) + extra + 1
+        for size, taps, stride, pad, end, step, extra in axes
+    )
     return (x[0], weight[1] * groups, *sizes)
 
 
@@ -110,7 +115,9 @@ def bias_shape(dims: Sizes) -> str:
     return ("b" if batch else "1") + ("h" if heads else "1") + ("s" if heads or queries else "1") + "s"
 
 
-def attention_settings(q: Tensor, k: Tensor, v: Tensor, is_causal: bool, scale: float | None, mask: Sizes | None) -> dict[str, object]:
+def attention_settings(
+    q: Tensor, k: Tensor, v: Tensor, is_causal: bool, scale: float | None, mask: Sizes | None
+) -> dict[str, object]:
     batch, heads, queries, depth = q.dims
     is_usual_scale = scale is None or abs(scale * depth**0.5 - 1) < 1e-6
     return {

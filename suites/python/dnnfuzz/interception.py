@@ -37,7 +37,12 @@ class Layer(torch.autograd.Function):
     """Stands for a layer in the graph, so that its gradients are recorded under its name."""
 
     @staticmethod
-    def forward(context: Any, make_output: Callable[[], torch.Tensor], on_backward: Callable[[Sequence[bool]], None], *operands: Any) -> torch.Tensor:
+    def forward(
+        context: Any,
+        make_output: Callable[[], torch.Tensor],
+        on_backward: Callable[[Sequence[bool]], None],
+        *operands: Any,
+    ) -> torch.Tensor:
         context.on_backward = on_backward
         # Activation checkpointing runs the forward pass again for these.
         context.save_for_backward(*operands)
@@ -57,7 +62,9 @@ class Recorder:
     copier: FakeCopier
     names: list[str]  # the last is the running module's
 
-    def _layer(self, operands: Sequence[Any], dims: Sizes, order: Sizes, forward: Callable[[], list[str]], backward: Gradients) -> Any:
+    def _layer(
+        self, operands: Sequence[Any], dims: Sizes, order: Sizes, forward: Callable[[], list[str]], backward: Gradients
+    ) -> Any:
         name = self.names[-1]
         self.workload.add(name, forward)
         return Layer.apply(
@@ -66,7 +73,9 @@ class Recorder:
             *operands,
         )
 
-    def _image_layer(self, operands: Sequence[Any], dims: Sizes, layout: str, forward: Callable[[], list[str]], backward: Gradients) -> Any:
+    def _image_layer(
+        self, operands: Sequence[Any], dims: Sizes, layout: str, forward: Callable[[], list[str]], backward: Gradients
+    ) -> Any:
         order = cases.channels_last_order(len(dims)) if layout == "nhwc" else tuple(range(len(dims)))
         return self._layer(operands, dims, order, forward, backward)
 
@@ -74,30 +83,70 @@ class Recorder:
         if x.dtype != weight.dtype:
             raise TypeError(f"{self.names[-1]}: the input is {x.dtype} and the weight is {weight.dtype}")
         if not options[3] and x.shape[1] != weight.shape[1] * options[5]:
-            raise ValueError(f"{self.names[-1]}: the input has {x.shape[1]} channels, and the layer takes {weight.shape[1] * options[5]}")
-        stride, pad, dilation, output_padding = (tuple(options[place]) * ((x.dim() - 2) // len(options[place])) for place in (0, 1, 2, 4))
+            raise ValueError(
+                f"{self.names[-1]}: the input has {x.shape[1]} channels, and the layer takes {weight.shape[1] * options[5]}"
+            )
+        stride, pad, dilation, output_padding = (
+            tuple(options[place]) * ((x.dim() - 2) // len(options[place])) for place in (0, 1, 2, 4)
+        )
         layer = Convolution(
-            described(x), described(weight), Window(stride, pad, dilation), options[3], output_padding, options[5],
-            allows_tf32(), torch.backends.cudnn.benchmark,
-        )  # fmt: skip
+            described(x),
+            described(weight),
+            Window(stride, pad, dilation),
+            options[3],
+            output_padding,
+            options[5],
+            allows_tf32(),
+            torch.backends.cudnn.benchmark,
+        )
         shapes = (torch.empty(each.shape, device="meta") for each in (x, weight))
         dims = tuple(aten.convolution(*shapes, None, *options).shape)
-        return self._image_layer((x, weight, bias), dims, layer.layout, layer.forward, lambda needs: layer.backward(*needs[:2]))
+        return self._image_layer(
+            (x, weight, bias), dims, layer.layout, layer.forward, lambda needs: layer.backward(*needs[:2])
+        )
 
-    def batch_norm(self, x: torch.Tensor, weight: Any, bias: Any, mean: Any, _: Any, is_training: bool, momentum: float, epsilon: float, *__: Any) -> Any:
+    def batch_norm(
+        self,
+        x: torch.Tensor,
+        weight: Any,
+        bias: Any,
+        mean: Any,
+        _: Any,
+        is_training: bool,
+        momentum: float,
+        epsilon: float,
+        *__: Any,
+    ) -> Any:
         weight_dtype = None if weight is None or bias is None else described(weight).dtype
         layer = BatchNorm(described(x), weight_dtype, mean is not None, is_training, momentum, epsilon)
         layout = pytorch_layers.layout_of(layer.x)
         return self._image_layer((x, weight, bias), layer.x.dims, layout, layer.forward, lambda _: layer.backward())
 
     def scaled_dot_product_attention(
-        self, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: Any = None, dropout: float = 0, is_causal: bool = False, *, scale: float | None = None, **_: Any
+        self,
+        q: torch.Tensor,
+        k: torch.Tensor,
+        v: torch.Tensor,
+        mask: Any = None,
+        dropout: float = 0,
+        is_causal: bool = False,
+        *,
+        scale: float | None = None,
+        **_: Any,
     ) -> Any:
-        mask_dims = None if mask is None else tuple(size if stride else 1 for size, stride in zip(mask.shape, mask.stride()))
+        mask_dims = (
+            None if mask is None else tuple(size if stride else 1 for size, stride in zip(mask.shape, mask.stride()))
+        )
         layer = Attention(described(q), described(k), described(v), mask_dims, dropout, is_causal, scale)
         is_training = torch.is_grad_enabled() and any(each.requires_grad for each in (q, k, v))
         dims = (*q.shape[:-1], v.shape[-1])
-        return self._layer((q, k, v, mask), dims, layer.order_of(layer.q), lambda: layer.forward(is_training), lambda _: layer.backward())
+        return self._layer(
+            (q, k, v, mask),
+            dims,
+            layer.order_of(layer.q),
+            lambda: layer.forward(is_training),
+            lambda _: layer.backward(),
+        )
 
     def not_captured(self, operator: Any, *arguments: Any, **named: Any) -> Any:
         name = operator.overloadpacket.__name__
@@ -118,7 +167,11 @@ def intercepted(recorder: Recorder) -> Iterator[None]:
         for name in pytorch_layers.NOT_CAPTURED:
             packet = getattr(aten, name)
             for operator in (getattr(packet, overload) for overload in packet.overloads()):
-                library.impl(operator, lambda *given, operator=operator, **named: recorder.not_captured(operator, *given, **named), "AutogradCPU")
+                library.impl(
+                    operator,
+                    lambda *given, operator=operator, **named: recorder.not_captured(operator, *given, **named),
+                    "AutogradCPU",
+                )
         yield
     finally:
         library._destroy()

@@ -61,7 +61,9 @@ def conv(node: Node) -> str:
     x, y = (node.output(), node.input(0)) if is_transposed else (node.input(0), node.output())
     weight = node.input(1).dims
     window = node.window(x.dims[2:], y.dims[2:], weight[2:])
-    return cases.conv_line("conv.dgrad" if is_transposed else "conv.fwd", x, weight, window, node.attributes.get("group", 1), "nchw")
+    return cases.conv_line(
+        "conv.dgrad" if is_transposed else "conv.fwd", x, weight, window, node.attributes.get("group", 1), "nchw"
+    )
 
 
 def batch_norm(node: Node) -> str:
@@ -76,17 +78,27 @@ def pool(node: Node) -> str:
     window = node.window(x.dims[2:], y.dims[2:], taps)
     if max(window.dilation) > 1 or len(node.node.output) > 1:
         raise NotCudnn("cuDNN's pooling has no dilation and gives no indices")
-    if window.pad != window.pad_end or any((size + 2 * pad - span) // step + 1 != out for size, pad, span, step, out in zip(x.dims[2:], window.pad, taps, window.stride, y.dims[2:])):
+    if window.pad != window.pad_end or any(
+        (size + 2 * pad - span) // step + 1 != out
+        for size, pad, span, step, out in zip(x.dims[2:], window.pad, taps, window.stride, y.dims[2:])
+    ):
         raise NotCaptured("the legacy API's pooling has no case that pads its two ends differently")
     mode = "avg_with_pad" if node.attributes.get("count_include_pad") else "avg"
     settings = {"window": taps, "mode": None if "Max" in node.node.op_type else mode}
-    return cases.line("pool.fwd", {"api": "legacy"} | cases.image_settings(x, "nchw") | settings | cases.window_settings(window))
+    return cases.line(
+        "pool.fwd", {"api": "legacy"} | cases.image_settings(x, "nchw") | settings | cases.window_settings(window)
+    )
 
 
 def lrn(node: Node) -> str:
     given = {"alpha": 1e-4, "beta": 0.75, "bias": 1} | node.attributes
-    settings = {name: f"{given[source]:.6g}" for name, source in (("gain", "alpha"), ("power", "beta"), ("offset", "bias"))}
-    return cases.line("lrn.fwd", {"api": "legacy"} | cases.image_settings(node.input(0), "nchw") | {"window": given["size"]} | settings)
+    settings = {
+        name: f"{given[source]:.6g}" for name, source in (("gain", "alpha"), ("power", "beta"), ("offset", "bias"))
+    }
+    return cases.line(
+        "lrn.fwd",
+        {"api": "legacy"} | cases.image_settings(node.input(0), "nchw") | {"window": given["size"]} | settings,
+    )
 
 
 def attention(node: Node) -> str:
@@ -98,9 +110,14 @@ def attention(node: Node) -> str:
     layout = "bshd" if len(q.dims) == 3 else None
     if layout:
         counts = (node.attributes[name] for name in ("q_num_heads", "kv_num_heads", "kv_num_heads"))
-        q, k, v = (Tensor((each.dims[0], heads, each.dims[1], each.dims[2] // heads), each.dtype) for each, heads in zip((q, k, v), counts))
+        q, k, v = (
+            Tensor((each.dims[0], heads, each.dims[1], each.dims[2] // heads), each.dtype)
+            for each, heads in zip((q, k, v), counts)
+        )
     mask = node.input(3).dims if node.has_input(3) else None
-    settings = cases.attention_settings(q, k, v, bool(node.attributes.get("is_causal")), node.attributes.get("scale"), mask)
+    settings = cases.attention_settings(
+        q, k, v, bool(node.attributes.get("is_causal")), node.attributes.get("scale"), mask
+    )
     return cases.line("attention.fwd", settings | {"layout": layout, "saved": 0})
 
 
@@ -142,7 +159,9 @@ def set_sizes(graph: onnx.GraphProto, dims: dict[str, int], shapes: dict[str, Si
     symbols = {dim.dim_param for shape in inputs.values() for dim in shape.dim} - {""}
     for option, given, valid in ("--dim", dims, symbols), ("--shape", shapes, inputs):
         for name in given.keys() - valid:
-            raise CaptureError(f"{option}: the model has no {spelled(name)}; it has {', '.join(sorted(map(spelled, map(str, valid)))) or 'none'}")
+            raise CaptureError(
+                f"{option}: the model has no {spelled(name)}; it has {', '.join(sorted(map(spelled, map(str, valid)))) or 'none'}"
+            )
     missing = []
     for name, shape in inputs.items():
         if name in shapes:
@@ -171,7 +190,13 @@ def read_onnx(path: Path, dims: dict[str, int], shapes: dict[str, Sizes]) -> Wor
         model = onnx.inliner.inline_local_functions(model) if model.functions else model
         set_sizes(model.graph, dims, shapes)
         graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    except (DecodeError, onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError) as error:
+    except (
+        DecodeError,
+        onnx.shape_inference.InferenceError,
+        onnx.checker.ValidationError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         raise CaptureError(f"it is damaged, or no ONNX model: {error}") from error
     types = {each.name: each.type for each in (*graph.value_info, *graph.input, *graph.output)}
     types |= {each.name: onnx.helper.make_tensor_type_proto(each.data_type, each.dims) for each in graph.initializer}

@@ -63,7 +63,14 @@ def convolution_of(event: Event, x: int, stride: int) -> Convolution:
         values = tuple(map(int, event.value(stride + place)))
         return values * (rank // len(values))
 
-    return Convolution(tensor, event.tensor(x + 1), Window(axes(0), axes(1), axes(2)), event.value(stride + 3), axes(4), int(event.value(stride + 5)))
+    return Convolution(
+        tensor,
+        event.tensor(x + 1),
+        Window(axes(0), axes(1), axes(2)),
+        event.value(stride + 3),
+        axes(4),
+        int(event.value(stride + 5)),
+    )
 
 
 def batch_norm_of(event: Event) -> BatchNorm:
@@ -74,7 +81,15 @@ def batch_norm_of(event: Event) -> BatchNorm:
 def attention_of(event: Event) -> Attention:
     dropout, scale = ATTENTION[event.op]
     mask = event.tensor(3).dims or None
-    return Attention(event.tensor(0), event.tensor(1), event.tensor(2), mask, event.value(dropout), event.value(dropout + 1), event.value(scale))
+    return Attention(
+        event.tensor(0),
+        event.tensor(1),
+        event.tensor(2),
+        mask,
+        event.value(dropout),
+        event.value(dropout + 1),
+        event.value(scale),
+    )
 
 
 def nested(records: list[dict[str, Any]]) -> list[Event]:
@@ -85,7 +100,9 @@ def nested(records: list[dict[str, Any]]) -> list[Event]:
         is_wanted = record.get("cat") in ("cpu_op", "user_annotation") or name.startswith(MODULE_MARK)
         if record.get("ph") == "X" and is_wanted:
             start = float(record["ts"])
-            threads[record["pid"], record["tid"]].append(Event(name, start, start + float(record["dur"]), record.get("args", {})))
+            threads[record["pid"], record["tid"]].append(
+                Event(name, start, start + float(record["dur"]), record.get("args", {}))
+            )
     outermost: list[Event] = []
     for events in threads.values():
         open_events: list[Event] = []
@@ -144,7 +161,9 @@ class Reader:
 
     @staticmethod
     def _is_own_sampler(event: Event) -> bool:
-        return event.op == "grid_sampler" and not pytorch_layers.is_cudnn_sampler(event.tensor(0), *map(event.value, (2, 3, 4)))
+        return event.op == "grid_sampler" and not pytorch_layers.is_cudnn_sampler(
+            event.tensor(0), *map(event.value, (2, 3, 4))
+        )
 
 
 def load(path: Path) -> Any:

@@ -93,7 +93,9 @@ class Convolution:
         math_type = "fma" if x.dtype == "float32" and not self.allows_tf32 else None
         # With cudnn.benchmark, any engine that the heuristic offers may be the one that is used.
         heuristic = "a" if self.is_tuned else None
-        return cases.conv_line(op, x, self.weight.dims, self.window, self.groups, self.layout, math=math_type, heuristic=heuristic)
+        return cases.conv_line(
+            op, x, self.weight.dims, self.window, self.groups, self.layout, math=math_type, heuristic=heuristic
+        )
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,8 @@ class BatchNorm:
             "without a weight and a bias": self.weight_dtype is None,
             "with weights in float16": types == ("float16", "float16"),
             "of an input with two axes": len(dims) < 3,
-            "of this size": dims[0] > (880801 if self.is_training else 65535) or not 0 < math.prod(dims) < LARGEST_INT32,
+            "of this size": dims[0] > (880801 if self.is_training else 65535)
+            or not 0 < math.prod(dims) < LARGEST_INT32,
         }
         return next((text for text, holds in conditions.items() if holds), None)
 
@@ -145,7 +148,9 @@ class Attention:
     scale: float | None
 
     def forward(self, is_training: bool) -> list[str]:
-        return [cases.line("attention.fwd", self._settings(["q", "k", "v", "o"]) | {"saved": None if is_training else 0})]
+        return [
+            cases.line("attention.fwd", self._settings(["q", "k", "v", "o"]) | {"saved": None if is_training else 0})
+        ]
 
     def backward(self) -> list[str]:
         return [cases.line("attention.bwd", self._settings(["q", "k", "v", "o", "do", "dq", "dk", "dv"]))]

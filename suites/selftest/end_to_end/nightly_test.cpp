@@ -73,6 +73,49 @@ TEST_F(Nightly, AFaultFailsUntilItIsAcceptedAndItsNightsAreOnThePage) {
             HasSubstr("last good night"), HasSubstr("no longer match")));
 }
 
+TEST_F(Nightly, PeopleAreToldOnceOfEachChangeAndAFailedNoticeIsRepeated) {
+  const std::string mail =
+      R"(--notify 'test ! -e down && echo "$DNNFUZZ_VERDICT" >>verdicts && cat >message')";
+  const auto night = [&](const std::string& before) {
+    return shell(before + command(mail, "--cases 5")).code;
+  };
+  EXPECT_EQ(night(""), 0);
+  EXPECT_EQ(night(""), 0);
+  EXPECT_EQ(read("verdicts"), "passed\n");
+  EXPECT_EQ(night(std::string("touch down; ") + planted), 1);
+  EXPECT_THAT(steps(), HasSubstr("notify broken"));
+  EXPECT_EQ(night(std::string("rm down; ") + planted), 1);
+  EXPECT_THAT(read("message"), AllOf(testing::StartsWith("# Failed"), HasSubstr("wrong-value"),
+                                     testing::Not(HasSubstr("#include"))));
+  EXPECT_EQ(shell(command(mail + " --known missing.toml")).code, 2);
+  EXPECT_THAT(read("message"), HasSubstr("could not start"));
+  EXPECT_EQ(read("verdicts"), "passed\nfailed\nincomplete\n");
+}
+
+TEST_F(Nightly, SaysWhatChangedAndConfirmsAStepThatIsSlowerTwice) {
+  write_file(folder / "model.txt", "conv.fwd n=2 c=8 k=8 in=12x12 filter=3 # stem\n");
+  const std::string night = command("--workload model.txt --notify 'cat >message'", "--cases 5");
+  ASSERT_EQ(shell(night).code, 0);
+  // As if this model had been a hundred times faster before, on an older kernel.
+  Json nights = record();
+  Json earlier = nights.at("nights").at(0);
+  earlier["name"] = "20000101-000000";
+  earlier["timed_steps"][0]["seconds"] = earlier["timed_steps"][0]["seconds"].get<double>() / 100;
+  nights["nights"][0]["timed_steps"][0]["seconds"] = 1;
+  nights["nights"][0]["box"]["kernel"] = "Linux 2.6";
+  nights["nights"].insert(nights["nights"].begin(), earlier);
+  write_file(folder / "box/nights.json", nights.dump());
+  ASSERT_EQ(shell(night).code, 0);
+  EXPECT_THAT(steps(), HasSubstr("timings-repeat3 passed"));
+  EXPECT_THAT(read("message"), AllOf(HasSubstr("kernel: from Linux 2.6 to"),
+                                     testing::ContainsRegex("model: .* against the usual")));
+  EXPECT_THAT(read("box/report.html"), HasSubstr("2000-01-01 to "));
+  const Answer links = shell(
+      R"(for page in box box/latest/.; do grep -oP '(?<=href=")[^"]+' $page/report.html | while read -r link; do ls "$page/$link" || exit; done || exit; done)");
+  EXPECT_EQ(links.code, 0) << links.errors;
+  EXPECT_THAT(links.out, AllOf(HasSubstr("campaign/report.html"), HasSubstr("doctor.log")));
+}
+
 TEST_F(Nightly, CanFailOnlyOnAFindingsFirstNight) {
   EXPECT_EQ(shell(planted + command("--fail-on unseen")).code, 1);
   EXPECT_EQ(shell(planted + command("--fail-on unseen")).code, 0);

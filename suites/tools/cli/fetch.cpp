@@ -1,5 +1,6 @@
 #include "suites/tools/cli/fetch.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -28,10 +29,12 @@ fs::path script_named(const std::string& name) {
 
 /// Gives what it prints, or nothing if it fails. Its progress and errors go to our standard error.
 std::optional<std::string> run_script(const std::string& name, const Words& arguments) {
-  Command command{
-      {"bash", "-c", R"(exec bash "$0" "$@" 2>&3)", script_named(name)}, {}, {STDERR_FILENO}};
+  // The child's own number 2 is replaced before it gets the others.
+  const int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  Command command{{"bash", "-c", R"(exec bash "$0" "$@" 2>&3)", script_named(name)}, {}, {errors}};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   Process process(command);
+  close(errors);
   const ExitStatus ending = process.wait();
   if (ending.signal != 0 || ending.code != 0) return std::nullopt;
   return std::string(trim(process.output()));

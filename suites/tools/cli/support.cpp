@@ -14,14 +14,16 @@ namespace {
 /// A build that cannot plan for this GPU gets its reason in the table, and spoils no other answer.
 void add_answers(Options options, const Words& libraries, SupportReport& report) {
   std::optional<Build> earlier;
-  for (const std::string& library : libraries) {
-    options.cudnn = library;
+  for (size_t place = 0; place < libraries.size(); ++place) {
+    options.cudnn = libraries[place];
     Build build{worker_options_of(options), {}};
     try {
       build.environment = probe(build.worker);
     } catch (const EnvironmentError& error) {
-      report.answers.push_back(
-          {.gpu = options.gpu, .build = library, .library = library, .reasons = {error.what()}});
+      report.answers.push_back({.gpu = options.gpu,
+                                .build = options.builds.empty() ? "cuDNN" : options.builds[place],
+                                .library = options.cudnn,
+                                .reasons = {error.what()}});
       continue;
     }
     fmt::print(stderr, "Asking {}\n", describe(build.environment));

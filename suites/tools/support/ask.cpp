@@ -11,7 +11,7 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr size_t most_reasons = 4;
+constexpr size_t most_reasons = 3;
 constexpr double seconds_for_nearest = 20;
 
 /// Each refused engine leaves a traceback in the log, and its first line is the cause.
@@ -24,7 +24,9 @@ Words reasons_in(const std::string& log) {
     if (at != std::string::npos && !is_in_traceback &&
         line.find("CUDNN_STATUS_SUCCESS") == std::string::npos) {
       const std::string reason = "cuDNN: " + std::string(trim(line.substr(at + mark.size())));
-      if (std::ranges::count(reasons, reason) == 0 && reasons.size() < most_reasons)
+      // The bare name of a function says nothing.
+      if (!reason.ends_with("()") && std::ranges::count(reasons, reason) == 0 &&
+          reasons.size() < most_reasons)
         reasons.push_back(reason);
     }
     is_in_traceback = at != std::string::npos;

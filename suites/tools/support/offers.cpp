@@ -9,9 +9,12 @@ namespace {
 /// A framework takes heuristic A's engines in turn, and then the fallback's.
 void find_among_offers(const Build& build, EngineChange& change) {
   for (const char* heuristic : {"a", "fallback"}) {
+    // Without compiling, the offers are still listed.
+    Case subject = parse_case(with_heuristic(change.line, heuristic));
+    if (subject.has("compile") && !subject.is_legacy()) subject.set("compile", int64_t{0});
     for (const EngineResult& engine :
-         plan_alone(build.worker, with_heuristic(change.line, heuristic)).engines) {
-      if (engine.state != EngineState::planned ||
+         plan_alone(build.worker, subject.normalize().line()).engines) {
+      if (engine.state == EngineState::declined ||
           engine.notes.find("down_convert_inputs") != std::string::npos)
         continue;
       if (engine_family(engine.name) == engine_family(change.old_engine)) {

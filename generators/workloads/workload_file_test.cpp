@@ -1,0 +1,80 @@
+#include "generators/workloads/workload_file.h"
+
+#include <gmock/gmock.h>
+
+#include "generators/workloads/built_in.h"
+#include "reference/core/environment.h"
+#include "reference/core/errors.h"
+#include "reference/core/op.h"
+#include "reference/core/practical.h"
+#include "reference/ops/parse.h"
+
+namespace dnnfuzz {
+namespace {
+
+using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Workload read(std::string_view text) { return parse_workload(text, "model", "model.txt"); }
+
+TEST(WorkloadFile, CommentsGiveNamesAndCounts) {
+  const std::string line = "conv.fwd api=graph type=f32 heuristic=framework";
+  EXPECT_THAT(
+      read("# a title\r\nconv.fwd # Stem.Conv\r\nconv.fwd  #3 x Stem.Conv\r\nconv.fwd\r\n"
+           "conv.fwd # \"2 x \\\"a\\\"\\n\"\nconv.fwd # \"half quoted\" # b")
+          .layers,
+      ElementsAre(FieldsAre("Stem.Conv", line, 4), FieldsAre("line 4", line, 1),
+                  FieldsAre("2 x \"a\"\n", line, 1), FieldsAre("\"half quoted\" # b", line, 1)));
+}
+
+TEST(WorkloadFile, ACaseThatChoosesItsEnginesKeepsThem) {
+  for (const char* text : {"conv.fwd heuristic=a", "conv.fwd engine=3", "conv.fwd api=legacy"})
+    EXPECT_EQ(read(text).layers.at(0).line, parse_case(text).line());
+}
+
+TEST(WorkloadFile, AttentionAlsoGetsItsUnifiedFormWhichIsNoCallOfTheStep) {
+  EXPECT_THAT(read("attention.fwd type=f16 # 2 x a").layers,
+              ElementsAre(FieldsAre("a", testing::Not(HasSubstr("unified")), 2),
+                          FieldsAre("a", HasSubstr("form=unified"), 0)));
+}
+
+TEST(WorkloadFile, LayersWithoutACaseAreKept) {
+  const Workload workload = read(
+      "# not captured: \"a: b\": no op: none\n#Not Captured: rnn\n# not cuDNN: c: own "
+      "kernel\nconv.fwd");
+  EXPECT_THAT(workload.not_captured,
+              ElementsAre(FieldsAre("a: b", "no op: none"), FieldsAre("rnn", "")));
+  EXPECT_THAT(workload.not_cudnn, ElementsAre(FieldsAre("c", "own kernel")));
+}
+
+TEST(WorkloadFile, ErrorsNameTheFileAndTheLine) {
+  EXPECT_THAT([] { read("\nconv.fwd # 0 x a"); },
+              ThrowsMessage<InputError>(HasSubstr("model.txt: line 2, a layer's count")));
+  EXPECT_THAT([] { read("# not captured: a: b"); },
+              ThrowsMessage<InputError>(HasSubstr("only layers that were not captured")));
+}
+
+TEST(BuiltInWorkloads, AreLegalAndFitAnH100) {
+  for (const std::string& name : built_in_names()) {
+    const Workload workload = read(built_in_text(name, {}));
+    EXPECT_THAT(workload.not_captured, testing::IsEmpty()) << name;
+    for (const std::string& line : lines_of({workload}))
+      EXPECT_TRUE(expectation_of(parse_case(line)).is_legal() &&
+                  is_practical(parse_case(line), usual_gpu_bytes))
+          << line;
+  }
+}
+
+TEST(BuiltInWorkloads, ResNet50HasItsPublishedArithmetic) {
+  double multiply_adds = 0;
+  for (const Layer& layer : read(built_in_text("resnet50", {.batch = 1})).layers) {
+    const Case subject = parse_case(layer.line);
+    if (subject.op().name() == "conv.fwd") multiply_adds += subject.op().oracle()->work(subject);
+  }
+  EXPECT_NEAR(multiply_adds, 4.09e9, 0.02e9);
+}
+
+}  // namespace
+}  // namespace dnnfuzz

@@ -1,0 +1,17 @@
+#include "reports/render/layer_names.h"
+
+#include <gtest/gtest.h>
+
+namespace dnnfuzz {
+namespace {
+
+TEST(LayerNames, FoldOnlyUnbrokenRuns) {
+  EXPECT_EQ(layers_text({"s1.b3.c2", "s1.b2.c2", "s1.b1.c2", "s1.b0.c2", "s1.b5.c2", "s1.b0.c2"}),
+            "s1.b{0..3}.c2, s1.b5.c2");
+  EXPECT_EQ(layers_text({"a1", "a2", "a3"}), "a1, a2, a3");
+  EXPECT_EQ(layers_text({"a01", "a02", "a03", "a04", "99999999999999999999"}),
+            "a01, a02, a03, a04, 99999999999999999999");
+}
+
+}  // namespace
+}  // namespace dnnfuzz

@@ -1,0 +1,134 @@
+"""`dnnfuzz-capture`, on ONNX models and profiler traces, whole and damaged."""
+
+import gzip
+import pathlib
+import pickle
+import tempfile
+import unittest
+from unittest import mock
+
+import dnnfuzz
+import onnx
+import torch
+import torchvision
+from dnnfuzz.profiler_trace import read_trace
+from driving import calls, canonical, capture_program
+
+
+class Files(unittest.TestCase):
+    def setUp(self):
+        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def model(self, inputs, body):
+        path = self.folder / "model.onnx"
+        onnx.save(
+            onnx.parser.parse_model(
+                f'<ir_version: 10, opset_import: ["": 23]> g ({inputs}) => (float[] y) {{ {body} }}'
+            ),
+            path,
+        )
+        return path
+
+    def assert_refused(self, message, *arguments):
+        answer = capture_program(*arguments)
+        self.assertEqual((answer.returncode, answer.stdout), (2, ""), answer.stderr)
+        self.assertIn(message, answer.stderr)
+        self.assertNotIn("Traceback", answer.stderr)
+
+    def test_an_exported_model_has_the_convolutions_of_its_source(self):
+        model, x, path = torchvision.models.resnet18().eval(), torch.randn(8, 3, 64, 64), self.folder / "resnet.onnx"
+        torch.onnx.export(model, (x[:2],), path, dynamic_shapes=[{0: "batch"}], verbose=False)
+        path.with_suffix(".onnx.data").unlink()
+        self.assert_refused("give --dim batch=N", path)
+        self.assert_refused("it has batch", path, "--dim", "bacth=8")
+        cases = canonical(capture_program(path, "--dim", "batch=8").stdout)
+        wanted = [case for case in calls(dnnfuzz.capture(model, x)).elements() if case.startswith("conv")]
+        self.assertCountEqual([case for case in cases if case.startswith("conv")], wanted)
+        self.assertIn("pool.fwd api=legacy type=f32 n=8 c=64 in=32x32 window=3x3 pad=1x1 stride=2x2", cases)
+
+    def test_each_operator_gives_its_case(self):
+        image = "float[1, 4, 8, 8] x, float[4, 2, 3, 3] w, float[4] v"
+        for inputs, body, line in (
+            (
+                image,
+                'y = Conv <group=2, strides=[2, 2], auto_pad="SAME_UPPER"> (x, w)',
+                "conv.fwd c=4 k=4 groups=2 in=8x8 filter=3 pad_end=1 stride=2",
+            ),
+            (
+                image,
+                "y = ConvTranspose <strides=[2, 2], pads=[1, 1, 1, 1], output_padding=[1, 1]> (x, w)",
+                "conv.dgrad c=2 k=4 in=16x16 filter=3 pad=1 stride=2",
+            ),
+            (
+                image,
+                "y = BatchNormalization <epsilon=0.001> (x, v, v, v, v)",
+                "batchnorm.infer api=legacy c=4 in=8x8 epsilon=0.001",
+            ),
+            (image, "y = GlobalAveragePool (x)", "pool.fwd api=legacy c=4 in=8x8 window=8 mode=avg"),
+            (image, "y = LRN <size=5> (x)", "lrn.fwd c=4 in=8x8 window=5 gain=0.0001 offset=1"),
+            (
+                "float16[2, 9, 64] q, float16[2, 9, 32] k",
+                "h = Attention <q_num_heads=4, kv_num_heads=2, is_causal=1> (q, k, k) y = Cast <to=1> (h)",
+                "attention.fwd type=f16 layout=bshd n=2 heads=4 kv_heads=2 queries=9 keys=9 depth=16 causal=1 saved=0",
+            ),
+        ):
+            with self.subTest(body):
+                self.assertEqual(canonical(capture_program(self.model(inputs, body)).stdout), canonical(line))
+
+    def test_what_has_no_case_is_listed(self):
+        body = """a = Reshape (x, shape) b = Conv (a, w) c = LSTM <hidden_size=1> (x, w, w)
+                  y = If (flag) <then_branch = t () => (float[] d) { d = Conv (x, w) }, else_branch = e () => (float[] f) { f = Neg (x) }>"""
+        text = capture_program(self.model("float[1, 1, 4] x, float[1, 1, 1] w, int64[3] shape, bool flag", body)).stdout
+        for line in (
+            "b: ONNX's shape inference gives no size for a",
+            "c: capture has no case for the operator ai.onnx.LSTM",
+            "d: it is inside a branch",
+        ):
+            self.assertIn("# not captured: " + line, text)
+
+    def test_a_size_without_a_name_is_named_by_its_input(self):
+        path = self.model("float[?, 1, 4] x, float[1, 1, 1] w", "y = Conv (x, w)")
+        self.assert_refused("--shape x=", path)
+        self.assertIn("n=7", capture_program(path, "--shape", "x=7x1x4").stdout)
+
+    def test_damaged_and_huge_files_are_refused(self):
+        whole = self.model("float[1, 1, 4] x, float[1, 1, 1] w", "y = Conv (x, w)").read_bytes()
+        for name, data in {
+            "cut.onnx": whole[: len(whole) // 2],
+            "empty.onnx": b"",
+            "text.onnx": b"version https://git-lfs",
+            "cut.json": b'{"traceEvents": [',
+            "other.json": b"[1]",
+            "deep.json": b"[" * 100000,
+            "cut.json.gz": gzip.compress(b"{}")[:12],
+        }.items():
+            (self.folder / name).write_bytes(data)
+            self.assert_refused(f"{name}: it is damaged", self.folder / name)
+        with (self.folder / "huge.onnx").open("wb") as file:
+            file.truncate(2**31)
+        self.assert_refused("smaller than 2 GiB", self.folder / "huge.onnx")
+        self.assert_refused("No such file", self.folder / "missing.onnx")
+        (self.folder / "large.json.gz").write_bytes(gzip.compress(b" " * 2**21))
+        with (
+            mock.patch("dnnfuzz.profiler_trace.LARGEST_TRACE", 2**20),
+            self.assertRaisesRegex(dnnfuzz.CaptureError, "more than 1 MiB"),
+        ):
+            read_trace(self.folder / "large.json.gz")
+
+    def test_a_pickle_is_never_loaded(self):
+        marker = self.folder / "ran"
+
+        class Touch:
+            def __reduce__(self):
+                return marker.touch, ()
+
+        for name in "model.pt", "model.onnx", "model.json":
+            (self.folder / name).write_bytes(pickle.dumps(Touch()))
+            self.assert_refused(name, self.folder / name)
+        self.assertFalse(marker.exists())
+
+    def test_a_trace_without_shapes_says_how_to_get_them(self):
+        with torch.profiler.profile() as profiler:
+            torch.nn.Conv2d(1, 1, 1)(torch.ones(1, 1, 1, 1))
+        profiler.export_chrome_trace(str(self.folder / "trace.json"))
+        self.assert_refused("record_shapes=True", self.folder / "trace.json")

@@ -1,0 +1,162 @@
+"""`dnnfuzz.capture`, on real architectures and against what PyTorch really runs."""
+
+import copy
+import json
+import pathlib
+import tempfile
+import unittest
+from collections import Counter
+
+import built_in_workloads
+import dnnfuzz
+import timm
+import torch
+import torchvision
+import transformers
+from dnnfuzz.cases import Tensor
+from dnnfuzz.profiler_trace import read_trace
+from dnnfuzz.pytorch_layers import is_channels_last
+from driving import calls, canonical, dnnfuzz_program, on_meta
+from torch import nn
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
+
+
+def ops_of(workload):
+    return Counter(case.split()[0] for case in calls(workload).elements())
+
+
+def profiled(step, steps=1):
+    with tempfile.TemporaryDirectory() as folder:
+        path = pathlib.Path(folder, "trace.json.gz")
+        schedule = torch.profiler.schedule(wait=0, warmup=1, active=steps)
+        with torch.profiler.profile(
+            record_shapes=True,
+            with_stack=True,
+            schedule=schedule,
+            on_trace_ready=lambda done: done.export_chrome_trace(str(path)),
+        ) as profiler:
+            for _ in range(steps + 1):
+                step()
+                profiler.step()
+        return read_trace(path)
+
+
+class RealArchitectures(unittest.TestCase):
+    def test_a_real_step_under_the_profiler_gives_the_same_calls(self):
+        bert = transformers.BertConfig(
+            hidden_size=64, num_hidden_layers=2, num_attention_heads=2, intermediate_size=64, vocab_size=9
+        )
+        image = torch.randn(2, 3, 32, 32)
+        for model, x, autocast in (
+            (torchvision.models.resnet18(), image, None),
+            (torchvision.models.mobilenet_v3_small().to(memory_format=torch.channels_last), image, None),
+            (timm.create_model("vit_tiny_patch16_224", img_size=32, depth=2), image, torch.bfloat16),
+            (transformers.BertModel(bert), torch.zeros(2, 16, dtype=torch.long), torch.bfloat16),
+            (built_in_workloads.Unet3d((4, 8)), torch.randn(2, 1, 8, 8, 8), None),
+        ):
+
+            def step(model=model, x=x, autocast=autocast):
+                with torch.autocast("cpu", autocast, enabled=autocast is not None):
+                    output = model(x)
+                getattr(output, "last_hidden_state", output).sum().backward()
+
+            with self.subTest(type(model).__name__):
+                self.assertEqual(calls(dnnfuzz.capture(model, x, autocast=autocast)), calls(profiled(step, 2)))
+
+    def test_convolutions_have_the_arithmetic_that_pytorch_counts(self):
+        for model in on_meta(torchvision.models.resnext50_32x4d), on_meta(timm.create_model, "tf_efficientnet_b0"):
+            x = torch.empty(2, 3, 224, 224, device="meta")
+            with FlopCounterMode(display=False) as counter:
+                model(x)
+            workload = dnnfuzz.capture(model, x, backward=False, memory_format=torch.channels_last)
+            cases = map(
+                json.loads, dnnfuzz_program("generate", "--json", "--corpus", "-", text=str(workload)).splitlines()
+            )
+            work = sum(case["work"] for case in cases if case["case"].startswith("conv"))
+            self.assertEqual(2 * work, counter.get_flop_counts()["Global"][torch.ops.aten.convolution])
+
+    def test_the_built_in_workloads_are_what_capture_gives(self):
+        others = {"resnet50": (3, "bf16"), "unet3d": (3, "f32"), "vit": (1, "f32"), "llama-8b-decode": (5, "bf16")}
+        for name, built_in in built_in_workloads.BUILT_IN.items():
+            batch, type_name = others.get(name, (built_in.batch, "f16"))
+            dtype = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}[type_name]
+            with self.subTest(name):
+                stored = dnnfuzz_program("workloads", name, "--batch", str(batch), "--type", type_name)
+                captured = built_in.capture(batch, dtype)
+                self.assertEqual(canonical(stored), canonical(captured))
+                self.assertIn(f"  # {next(iter(captured.calls))[0]}\n", stored)
+
+
+class Capturing(unittest.TestCase):
+    def test_the_model_and_pytorch_are_left_as_they_were(self):
+        model, x = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Dropout()), torch.randn(2, 3, 8, 8)
+        before, random = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+        self.assertEqual(
+            ops_of(dnnfuzz.capture(model, x)), Counter(["conv.fwd", "conv.wgrad", "batchnorm.train", "batchnorm.bwd"])
+        )
+        torch.testing.assert_close(model.state_dict(), before)
+        self.assertTrue(torch.equal(random, torch.get_rng_state()) and model[0].weight.grad is None)
+        with self.assertRaisesRegex(ValueError, "0: the input has 5 channels"):
+            dnnfuzz.capture(model, torch.randn(2, 5, 8, 8))
+        self.assertNotIsInstance(model(x), FakeTensor)
+
+    def test_gradients_follow_what_needs_them(self):
+        model, x = nn.Sequential(nn.Conv2d(3, 4, 1), nn.Conv2d(4, 5, 1)), torch.randn(2, 3, 8, 8)
+        model[1].requires_grad_(False)
+        self.assertEqual(ops_of(dnnfuzz.capture(model, x)), {"conv.fwd": 2, "conv.dgrad": 1, "conv.wgrad": 1})
+        with torch.inference_mode():
+            self.assertEqual(ops_of(dnnfuzz.capture(model, x)), {"conv.fwd": 2})
+        self.assertEqual(ops_of(dnnfuzz.capture(model.eval(), x)), {"conv.fwd": 2})
+
+    def test_a_layer_is_counted_each_time_it_runs(self):
+        class Twice(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.conv = nn.Conv2d(3, 3, 1)
+
+            def forward(self, x):
+                return checkpoint(self.conv, self.conv(x.cuda() + torch.ones(1, device="cuda")), use_reentrant=False)
+
+        self.assertIn(
+            "conv.fwd type=f32 n=2 c=3 in=8x8 k=3  # 3 x conv", list(dnnfuzz.capture(Twice(), torch.randn(2, 3, 8, 8)))
+        )
+
+    def test_layers_without_a_case_are_listed(self):
+        workload = dnnfuzz.capture(
+            nn.Sequential(nn.Conv1d(4, 4, 3, groups=4), nn.Conv1d(4, 4, 1), nn.GRU(6, 4)), torch.randn(2, 4, 8)
+        )
+        self.assertEqual((list(workload.not_cudnn), list(workload.not_captured)), (["0"], ["2"]))
+        lengths = torch.tensor([3, 3])
+        self.assertIn(
+            "CTC", str(dnnfuzz.capture(nn.CTCLoss(), torch.randn(3, 2, 5), torch.ones(2, 3).long(), lengths, lengths))
+        )
+
+    def test_a_name_cannot_add_a_case_or_a_count(self):
+        model = nn.Sequential()
+        model.add_module('3 x "\nconv\r\u2028' + "\U0001f600" * 999, nn.Conv2d(3, 4, 1))
+        workload = dnnfuzz.capture(model.eval(), torch.randn(1, 3, 8, 8))
+        self.assertEqual(len(canonical(workload)), 1)
+        self.assertIn('# "3 x \\"\\nconv', str(workload))
+
+    def test_a_path_that_depends_on_values_is_an_error_that_names_the_layer(self):
+        class Gate(nn.Module):
+            def forward(self, x):
+                return x if x.sum() > 0 else -x
+
+        with self.assertRaisesRegex(dnnfuzz.CaptureError, "^0 depends on the values"):
+            dnnfuzz.capture(nn.Sequential(Gate()), torch.randn(2, 2))
+
+    def test_the_memory_format_is_the_one_that_pytorch_suggests(self):
+        from torch._prims_common import suggest_memory_format
+
+        for dims in (2, 3, 4, 5), (1, 3, 4, 5), (2, 1, 4, 5), (2, 3, 1, 1), (2, 1, 1, 1), (1, 1, 4, 1), (2, 3, 1, 4, 5):
+            last = torch.channels_last if len(dims) == 4 else torch.channels_last_3d
+            for x in (
+                torch.empty(dims),
+                torch.empty(dims, memory_format=last),
+                torch.empty(dims, memory_format=last)[:, :2],
+            ):
+                described = Tensor(tuple(x.shape), "float32", x.stride())
+                self.assertEqual(is_channels_last(described), suggest_memory_format(x) == last, described)

@@ -1,0 +1,88 @@
+// What a finding's folder tells a vendor.
+#include <csignal>
+
+#include "suites/selftest/end_to_end/driving_test.h"
+
+namespace dnnfuzz {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+
+class Ticket : public Driving {
+ protected:
+  [[nodiscard]] std::string file(const std::string& name) const {
+    return shell("cat run/findings/*/" + name).out;
+  }
+};
+
+TEST_F(Ticket, ARealFaultHasItsVersionsItsLogAndLinesThatBuildFromPipsPackages) {
+  const Answer answer = dnnfuzz(
+      "minimize --cudnn 9.18 --time 1s --out run 'conv.wgrad type=bf16 layout=nhwc align=8 c=32768 "
+      "k=65536 groups=1024 in=256x256 filter=7 pad=40 stride=2 dilation=2 heuristic=a'");
+  ASSERT_EQ(answer.code, 1) << answer.out << answer.errors;
+  EXPECT_THAT(
+      file("README.md"),
+      AllOf(ContainsRegex("^# cuDNN 9.18.[0-9]: backward-filter convolution in [a-z0-9]+ crashes "
+                          "with SIGFPE on h100"),
+            HasSubstr("## Expected"), HasSubstr("## Actual"),
+            HasSubstr("Last good version:** Not known"), HasSubstr("offer the engine?** Yes"),
+            HasSubstr("GPU involved?** No"),
+            ContainsRegex("libcudnn_graph.so.9 .pip: nvidia_cudnn_cu13-9.18.[0-9]+.[0-9]+")));
+  EXPECT_THAT(file("cudnn.log"), HasSubstr("function cudnnBackendFinalize() called"));
+  // The cache has what the script would fetch.
+  const Answer built = shell(
+      R"(cp -r run/findings/* sent && ln -s "$($SOURCE/ci/get-cudnn 9.18)/../.." sent/packages && sh sent/build.sh)");
+  EXPECT_EQ(built.code, 128 + SIGFPE) << built.errors;
+}
+
+TEST_F(Ticket, AQualificationNamesTheOldBuildAsTheLastGoodOne) {
+  ASSERT_EQ(
+      shell(
+          "echo 'conv.fwd n=2 c=4 in=6x6' | DNNFUZZ_REGRESSION=fault=wrong_sum $DNNFUZZ qualify "
+          "--old $STANDIN --new $REGRESSED --workload - --timed-cases 0 --triage-time 2s --out run")
+          .code,
+      1);
+  EXPECT_THAT(file("README.md"),
+              AllOf(HasSubstr("gives wrong values"), HasSubstr("which it was compared with"),
+                    HasSubstr("no fault of cuDNN"), HasSubstr("may pick another one")));
+  EXPECT_THAT(file("repro.py"), HasSubstr("F.conv2d("));
+  EXPECT_EQ(file("build.sh"), "");
+}
+
+TEST_F(Ticket, AnEngineThatNoHeuristicOffersIsSaidToBeSo) {
+  const std::string line = "conv.fwd type=f16 layout=nhwc n=2 c=8 k=8 in=8x8 compile=0";
+  const Json engines =
+      Json::parse(dnnfuzz("replay --json --cudnn $STANDIN " + shell_quote(line)).out).at("engines");
+  for (const bool is_offered : {true, false}) {
+    const auto engine = std::ranges::find_if(engines, [&](const Json& each) {
+      return each.at("offered") == is_offered && each.at("state") == "checked";
+    });
+    ASSERT_NE(engine, engines.end());
+    const std::string knobs = engine->at("knobs");
+    const std::string name =
+        engine->at("engine").get<std::string>() + (knobs.empty() ? "" : "," + knobs);
+    ASSERT_EQ(shell(fmt::format("rm -rf run; DNNFUZZ_STANDIN_FAULT=wrong_sum $DNNFUZZ minimize "
+                                "--cudnn $STANDIN --time 1ms --out run '{} engine={}'",
+                                line, name))
+                  .code,
+              1);
+    EXPECT_THAT(file("README.md"),
+                HasSubstr(is_offered ? "the engine?** Yes. Heuristic" : "the engine?** No"));
+  }
+}
+
+TEST_F(Ticket, ACaseThatPyTorchCannotGiveToCudnnGetsNoScript) {
+  for (const char* line :
+       {"conv.fwd pad=1 pad_end=2", "conv.fwd x.offset=1", "conv.fwd c=4 k=4 groups=4",
+        "conv.fwd n=0", "conv.fwd beta=1", "pool.fwd", "batchnorm.train api=legacy type=bf16 n=2",
+        "attention.fwd type=f16 keys=2 window=1",
+        "attention.fwd type=f16 heads=2 queries=2 keys=2 o.layout=bshd"}) {
+    const Answer answer = dnnfuzz("export " + shell_quote(line));
+    EXPECT_EQ(answer.code, 2) << line;
+    EXPECT_THAT(answer.errors, HasSubstr("no PyTorch script: "));
+  }
+}
+
+}  // namespace
+}  // namespace dnnfuzz
