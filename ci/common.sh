@@ -62,8 +62,9 @@ toolchain=$cache/portable-toolchain-1
 build_portable() {
   install_conda_environment "$toolchain" gxx_linux-64=13 sysroot_linux-64=2.28 'onednn=3.*=omp*' fmt=9.1 re2 tomlplusplus \
     cli11=2.3 cereal rapidjson benchmark gtest libsqlite nlohmann_json eigen=3.4 rapidcheck
-  # The main build checks the warnings.
+  # The main build checks the warnings. The libraries need a newer C++ runtime than the compiler's own.
   configure_beside build/portable -DDNNFUZZ_PORTABLE=ON -DCMAKE_CXX_FLAGS='-O2 -w' -DCMAKE_PREFIX_PATH="$toolchain" \
+    -DCMAKE_CXX_STANDARD_LIBRARIES="$toolchain/lib/libstdc++.so.6" \
     -DCMAKE_C_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-gcc" -DCMAKE_CXX_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-g++"
   cmake --build build/portable --parallel "$(nproc)" --target "$@" >&2
 }

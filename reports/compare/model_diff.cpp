@@ -128,12 +128,12 @@ class ModelJudge {
 
   void note_scope() {
     const std::map<Reach, const char*> phrases{
-        {Reach::checked, "ran, with their results checked"},
-        {Reach::ran, "ran, with memory and repeatability checked but not their values"},
-        {Reach::planned, "were planned"},
-        {Reach::descriptors, "had only their descriptors checked"},
-        {Reach::declined, "have no engine on the new build"},
-        {Reach::none, "got no answer"}};
+        {Reach::checked, "run, with their results checked"},
+        {Reach::ran, "run, with memory and repeatability checked but not their values"},
+        {Reach::planned, "planned"},
+        {Reach::descriptors, "tested only as far as the descriptors"},
+        {Reach::declined, "without an engine on the new build"},
+        {Reach::none, "without an answer"}};
     int64_t cases = 0;
     for (const auto& entry : reached_) cases += std::ssize(entry.second);
     for (const auto& [reach, lines] : reached_)

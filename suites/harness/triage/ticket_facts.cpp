@@ -116,7 +116,7 @@ std::string offer_of(const TicketRequest& request, const Finding& finding) {
         return fmt::format("Yes. Heuristic {} offers engine {} for this case.",
                            upper_case(heuristic), *engine);
       if (engine_family(offer.name) == engine_family(*engine) && other_knobs.empty())
-        other_knobs = fmt::format("With other knobs. Heuristic {} offers {} for this case.",
+        other_knobs = fmt::format("Yes, with other knobs. Heuristic {} offers {} for this case.",
                                   upper_case(heuristic), offer.name);
     }
   }

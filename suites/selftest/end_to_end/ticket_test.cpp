@@ -68,7 +68,7 @@ TEST_F(Ticket, AnEngineThatNoHeuristicOffersIsSaidToBeSo) {
                   .code,
               1);
     EXPECT_THAT(file("README.md"),
-                HasSubstr(is_offered ? "the engine?** Yes. Heuristic" : "the engine?** No"));
+                HasSubstr(is_offered ? "the engine?** Yes" : "the engine?** No"));
   }
 }
 
