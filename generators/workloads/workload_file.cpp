@@ -38,7 +38,7 @@ Layer layer_of(const CorpusLine& line, Case subject) {
 
 void read_remark(std::string_view comment, Workload& workload) {
   static const paste::Regex remark(
-      R"((?i)^not (captured|cudnn) *: *("(?:[^"\\]|\\.)*"|[^:]*):? *(.*))");
+      R"((?i)^not +(captured|cudnn) *: *("(?:[^"\\]|\\.)*"|[^:]*):? *(.*))");
   const auto found = remark.find(comment);
   if (found.empty()) return;
   (lower_case(found[1]) == "captured" ? workload.not_captured : workload.not_cudnn)

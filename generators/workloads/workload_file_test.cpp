@@ -42,7 +42,7 @@ TEST(WorkloadFile, AttentionAlsoGetsItsUnifiedFormWhichIsNoCallOfTheStep) {
 
 TEST(WorkloadFile, LayersWithoutACaseAreKept) {
   const Workload workload = read(
-      "# not captured: \"a: b\": no op: none\n#Not Captured: rnn\n# not cuDNN: c: own "
+      "# not captured: \"a: b\": no op: none\n#Not\u00a0Captured: rnn\n# not cuDNN: c: own "
       "kernel\nconv.fwd");
   EXPECT_THAT(workload.not_captured,
               ElementsAre(FieldsAre("a: b", "no op: none"), FieldsAre("rnn", "")));

@@ -16,16 +16,20 @@ struct Token {
   size_t column;
 };
 
-/// Lower case and no comment. Tabs, and the invisible characters that come with a paste or with
-/// files joined by `cat`, become as many spaces as they had bytes, so columns stay true.
-std::string clean(std::string_view line) {
-  std::string text = lower_case(line.substr(0, line.find('#')));
+/// Tabs, and the invisible characters that come with a paste or with files joined by `cat`, become
+/// spaces. With `keeps_columns`, they become as many as they had bytes.
+std::string with_plain_spaces(std::string text, bool keeps_columns) {
   for (const std::string_view blank :
        {"\t", "\r", "\n", "\xC2\xA0", "\xEF\xBB\xBF", "\xE2\x80\x8B"}) {
     for (size_t at = text.find(blank); at != std::string::npos; at = text.find(blank, at))
-      text.replace(at, blank.size(), blank.size(), ' ');
+      text.replace(at, blank.size(), keeps_columns ? blank.size() : 1, ' ');
   }
   return text;
+}
+
+/// Lower case and no comment.
+std::string clean(std::string_view line) {
+  return with_plain_spaces(lower_case(line.substr(0, line.find('#'))), true);
 }
 
 std::vector<Token> tokenize(std::string_view line) {
@@ -157,8 +161,12 @@ void for_each_line(std::string_view text, const std::string& name,
       const std::string_view line = take_line(text);
       const std::vector<Token> tokens = tokenize(line);
       const size_t mark = line.find('#');
+      const std::string comment =
+          mark == std::string_view::npos
+              ? ""
+              : with_plain_spaces(std::string(line.substr(mark + 1)), false);
       visit({number, tokens.empty() ? std::nullopt : std::optional(parse_tokens(tokens)),
-             mark == std::string_view::npos ? "" : trim(line.substr(mark + 1))});
+             trim(comment)});
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: line {}, {}", name, number, error.what()));
     }

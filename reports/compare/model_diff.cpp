@@ -61,8 +61,8 @@ class ModelJudge {
       const LayerDiff& diff = found->second;
       describe(diff, outcome);
       const Reach reach = reach_of(diff.pair.after, deepest_);
-      // A form that the new build lacks, as the old one did, is no layer of the model.
-      if (layer.count == 0 && reach == Reach::declined && outcome.decision == Decision::go) return;
+      // A framework does not take a form that the release lacks, so that is no layer of the model.
+      if (layer.count == 0 && reach == Reach::declined && diff.differences.empty()) return;
       if (layer.count > 0) reached_[reach].insert(layer.line);
     }
     verdict_.layers.push_back(outcome);

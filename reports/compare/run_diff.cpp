@@ -119,6 +119,10 @@ void RunDiff::add(const ResultPair& pair) {
   if (!differences.empty() && is_left_to_chance(pair))
     return note_layer(pair, {{ChangeKind::shared_finding, pair.after.signature.text()}});
   note_layer(pair, differences);
+  // Its model's verdict says what it means that a release has no such form of a layer.
+  if (differences.empty() && is_layer(pair.after.line) &&
+      pair.after.reason.kind == Reason::inexpressible)
+    return;
   for (const Difference& difference : differences) {
     add_example(difference, pair);
     if (difference.kind == ChangeKind::lost_support && lacks_one_offer(pair.after) &&

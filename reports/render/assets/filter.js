@@ -20,7 +20,7 @@ function filter() {
     section.hidden = section.querySelector("article") !== null && section.querySelector("article:not([hidden])") === null;
   }
   const shown = entries.filter((entry) => !entry.hidden).length;
-  document.getElementById("shown").textContent = `${shown} of ${entries.length} shown`;
+  document.getElementById("shown").textContent = entries.length > 0 ? `${shown} of ${entries.length} shown` : "";
 }
 words.addEventListener("input", filter);
 kind.addEventListener("change", filter);

@@ -154,6 +154,13 @@ TEST_F(Workloads, RealBuildsAreNamedByVersionAndChangeEnginesOnAnA100) {
   EXPECT_EQ(model().at("gpu"), "a100");
 }
 
+TEST_F(Workloads, AFormOfAttentionThatOnlyTheOldBuildHasIsNoLoss) {
+  const Answer answer = shell(
+      "DNNFUZZ_DRIVER_LIBRARY= $DNNFUZZ qualify --old 9.29 --new $CUDNN --workload "
+      "llama-8b-prefill --out run");
+  EXPECT_EQ(answer.code, 0) << answer.out << answer.errors;
+}
+
 TEST_F(Workloads, BadOptionsAreRefusedBeforeAnythingIsFetched) {
   const std::string offline =
       "DNNFUZZ_CACHE=$PWD/cache PIP_NO_INDEX=1 $DNNFUZZ qualify --old 9.19 --new latest ";

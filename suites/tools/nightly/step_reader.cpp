@@ -219,8 +219,9 @@ std::string StepReader::read_timings(const std::string& step) {
   int64_t untimed = 0;
   StoredResults results(path_of(step), StoredResults::Order::by_index);
   while (const std::optional<Result> result = results.next()) {
-    ++(result->run_seconds > 0 && !is_finding(result->verdict) ? timed : untimed);
-    tonight.timed_seconds += result->run_seconds;
+    const bool is_timed = result->run_seconds > 0 && !is_finding(result->verdict);
+    ++(is_timed ? timed : untimed);
+    tonight.timed_seconds += is_timed ? result->run_seconds : 0;
   }
   tonight.timed_steps = timed_steps(step);
   details.tested.push_back(fmt::format("{}: {}", step, counted(timed, "case")));
