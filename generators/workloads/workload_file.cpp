@@ -22,7 +22,8 @@ std::string unquoted(std::string_view text) {
 }
 
 Layer layer_of(const CorpusLine& line, Case subject) {
-  static const paste::Regex counted(R"(^(\d+) x (.+))");
+  // "7 x 7 stem" is a name.
+  static const paste::Regex counted(R"(^(\d+) x (\D.*|\S+)$)");
   if (subject.has("heuristic") && !subject.is_legacy() && !subject.is_set("heuristic") &&
       !subject.named_engine())
     subject.set("heuristic", "framework").normalize();
@@ -67,10 +68,12 @@ Workload parse_workload(std::string_view text, const std::string& name, const st
     unified.count = 0;
     add(unified);
   });
-  if (workload.layers.empty())
-    throw InputError(source + ": it holds no case" +
-                     (workload.not_captured.empty() ? "" : ", only layers that were not captured"));
-  return workload;
+  if (!workload.layers.empty()) return workload;
+  const auto& others = workload.not_captured.empty() ? workload.not_cudnn : workload.not_captured;
+  throw InputError(source + ": it holds no case" +
+                   (others.empty() ? ""
+                                   : fmt::format("; for {}, {}", excerpt(others.front().name),
+                                                 others.front().reason)));
 }
 
 }  // namespace dnnfuzz

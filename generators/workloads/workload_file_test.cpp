@@ -29,6 +29,11 @@ TEST(WorkloadFile, CommentsGiveNamesAndCounts) {
                   FieldsAre("2 x \"a\"\n", line, 1), FieldsAre("\"half quoted\" # b", line, 1)));
 }
 
+TEST(WorkloadFile, AFiltersSizeIsNoCount) {
+  EXPECT_THAT(read("conv.fwd # 7 x 7 stem\nconv.fwd # 2 x 0").layers,
+              ElementsAre(FieldsAre("7 x 7 stem", testing::_, 1), FieldsAre("0", testing::_, 2)));
+}
+
 TEST(WorkloadFile, ACaseThatChoosesItsEnginesKeepsThem) {
   for (const char* text : {"conv.fwd heuristic=a", "conv.fwd engine=3", "conv.fwd api=legacy"})
     EXPECT_EQ(read(text).layers.at(0).line, parse_case(text).line());
@@ -53,7 +58,7 @@ TEST(WorkloadFile, ErrorsNameTheFileAndTheLine) {
   EXPECT_THAT([] { read("\nconv.fwd # 0 x a"); },
               ThrowsMessage<InputError>(HasSubstr("model.txt: line 2, a layer's count")));
   EXPECT_THAT([] { read("# not captured: a: b"); },
-              ThrowsMessage<InputError>(HasSubstr("only layers that were not captured")));
+              ThrowsMessage<InputError>(HasSubstr("no case; for 'a', b")));
 }
 
 TEST(BuiltInWorkloads, AreLegalAndFitAnH100) {

@@ -109,7 +109,7 @@ class ModelJudge {
         (change == nullptr ? layer.differences.front() : change->difference).kind;
     outcome.change = name_of(kind);
     if (kind == ChangeKind::shared_finding) {
-      if (!layer.is_known)
+      if (!layer.is_waived)
         leave_untested("shared-finding", "it fails on both builds, which hides any change",
                        outcome);
     } else if (change == nullptr) {
@@ -149,7 +149,9 @@ class ModelJudge {
       verdict_.not_checked.emplace_back("speed, since no step was timed");
     }
     if (const auto missing = std::ssize(model_.workload.not_captured); missing > 0)
-      verdict_.not_checked.push_back(counted(missing, "layer") + " that capture could not express");
+      verdict_.not_checked.push_back(
+          counted(missing, "layer") +
+          " that capture could not express (to accept that, delete the `# not captured` lines)");
     std::set<std::string> others;
     for (const LayerWithoutCase& layer : model_.workload.not_cudnn) others.insert(layer.name);
     if (!others.empty())

@@ -12,7 +12,6 @@ struct LayerDiff {
   /// The gravest first. A cost is among them only where the whole model's has grown too much.
   std::vector<Difference> differences{};
   bool is_waived = false;  ///< by the user's list
-  bool is_known = false;   ///< its fault, by any list
   std::optional<TimePoint> slowdown{};
 
   [[nodiscard]] bool is_taken_by_both() const;

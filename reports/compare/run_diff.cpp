@@ -152,10 +152,7 @@ void RunDiff::note_layer(const ResultPair& pair, const std::vector<Difference>& 
   const Result& after = pair.after;
   if (!is_layer(after.line)) return;
   LayerDiff diff{pair, 0, differences};
-  if (!differences.empty()) {
-    diff.is_waived = is_waived(differences.front(), after);
-    diff.is_known = known_issue(differences.front(), after.line, after.site) != nullptr;
-  }
+  diff.is_waived = !differences.empty() && is_waived(differences.front(), after);
   for (ModelDiff& model : models) {
     model.layers.erase(after.line);
     for (const Layer& layer : model.workload.layers) {

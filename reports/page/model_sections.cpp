@@ -34,7 +34,7 @@ Cell summary_cell(const ModelVerdict& model) {
   Words remarks;
   for (const auto& [change, phrase] : {std::pair("changed-engine", "new engine"),
                                        {"declined", "no engine"},
-                                       {"shared-finding", "old fault"}}) {
+                                       {"shared-finding", "accepted fault"}}) {
     if (const int64_t count = layers_with(model, change); count > 0)
       remarks.push_back(fmt::format("{}: {}", phrase, counted(count, "layer")));
   }

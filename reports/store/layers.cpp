@@ -1,9 +1,24 @@
 #include "reports/store/layers.h"
 
+#include "reports/known/known.h"
 #include "reports/store/results.h"
 #include "reports/triage/buckets.h"
 
 namespace dnnfuzz {
+namespace {
+
+/// That NVIDIA's defect is on the default list does not make the user's model work.
+void withdraw_default_excuse(Finding& finding) {
+  if (!finding.is_known() ||
+      std::ranges::count(load_known_issues(), finding.known_id, &KnownIssue::id) == 0)
+    return;
+  finding.detail +=
+      " The default list has it as " + finding.known_id + ", which excuses no layer of a workload.";
+  finding.known_id = finding.known_reason = "";
+  finding.is_open = !finding.doubt.empty() && finding.tries == 0;
+}
+
+}  // namespace
 
 Reach reach_of(const Result& result, Tier deepest) {
   const Reason::Kind reason = result.reason.kind;
@@ -57,9 +72,11 @@ void name_faulty_layers(const std::filesystem::path& folder, Run& run) {
   for (const auto& [line, result] : layer_results(folder, run.facts.workloads)) {
     for (std::vector<Finding>* findings : {&run.findings, &run.unconfirmed}) {
       for (Finding& finding : *findings) {
-        if (is_finding(result.verdict) &&
-            (finding.original == line || absorbs(finding.signature, result.signature)))
-          add_layers(run.facts.workloads, line, finding);
+        if (!is_finding(result.verdict) ||
+            (finding.original != line && !absorbs(finding.signature, result.signature)))
+          continue;
+        add_layers(run.facts.workloads, line, finding);
+        withdraw_default_excuse(finding);
       }
     }
   }

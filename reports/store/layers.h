@@ -22,7 +22,8 @@ std::map<std::string, Result> layer_results(const std::filesystem::path& folder,
 /// Adds the layers that have this line. A user's own layer is practical, whatever its sizes.
 void add_layers(const Workloads& workloads, const std::string& line, Finding& finding);
 
-/// Gives each of the run's findings the layers that show it.
+/// Gives each of the run's findings the layers that show it. Only the user's own list excuses
+/// those.
 void name_faulty_layers(const std::filesystem::path& folder, Run& run);
 
 }  // namespace dnnfuzz

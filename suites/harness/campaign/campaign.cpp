@@ -61,10 +61,11 @@ WorkerOptions Campaign::worker_for(const Result& result, int64_t device) const {
 }
 
 bool Campaign::excuses(const Result& result) const {
-  if (facts.fails_on_practical && !is_practical(result.line, facts.environment) &&
-      !lines_of(facts.workloads).contains(result.line))
+  const bool is_layer = lines_of(facts.workloads).contains(result.line);
+  if (facts.fails_on_practical && !is_layer && !is_practical(result.line, facts.environment))
     return true;
-  return !facts.fails_on_known && find_known_issue(known, result, facts.environment) != nullptr;
+  const KnownIssue* issue = find_known_issue(known, result, facts.environment);
+  return !facts.fails_on_known && issue != nullptr && !(is_layer && issue->is_default);
 }
 
 WorkerOptions Campaign::worker_on(int64_t device) const {

@@ -19,7 +19,7 @@ BAD_INPUT, UNFIT_MACHINE = 2, 3
 
 def named_sizes(text: str) -> tuple[str, Sizes]:
     name, _, sizes = text.rpartition("=")
-    if not name or not re.fullmatch(r"\d{1,18}([x,]\d{1,18})*", sizes, re.ASCII):
+    if not name or not re.fullmatch(r"[1-9]\d{0,17}([x,][1-9]\d{0,17})*", sizes, re.ASCII):
         raise argparse.ArgumentTypeError(f"{text!r} is not like batch=8 or image=8x3x224x224")
     return name, tuple(map(int, re.split("[x,]", sizes)))
 
@@ -52,7 +52,7 @@ def parse_arguments() -> argparse.Namespace:
         action="append",
         default=[],
         metavar="INPUT=NxN",
-        help="the whole shape of one of its inputs",
+        help="the whole shape of an input, or of any tensor whose size cannot be inferred",
     )
     parser.add_argument(
         "-o", "--out", type=Path, metavar="FILE", help="write the workload here, and not to standard output"
@@ -85,7 +85,8 @@ def main() -> int:
     try:
         workload = read(arguments.file, dict(arguments.dim), dict(arguments.shape))
         if not workload.calls and not workload.not_captured:
-            raise CaptureError(f"no layer of it goes to cuDNN ({workload.summary()})")
+            usual = "it has no convolution, batch norm, pooling or fused attention"
+            raise CaptureError(f"no layer of it goes to cuDNN: {next(iter(workload.not_cudnn.values()), usual)}")
         if arguments.out is None:
             sys.stdout.write(str(workload))
         elif arguments.out.resolve() == arguments.file.resolve():

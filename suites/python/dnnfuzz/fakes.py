@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from collections.abc import Callable, Iterable
+import gc
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from unittest import mock
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
@@ -25,6 +28,10 @@ class FakeCopier(TorchFunctionMode):
         memo = {id(each): torch.nn.Parameter(self.stand_in_for(each), each.requires_grad) for each in parameters}
         with self:
             return copy.deepcopy(thing, memo)
+
+    def has_survivors(self) -> bool:
+        gc.collect()
+        return any(type(each) is FakeTensor and each.fake_mode is self.mode for each in gc.get_objects())
 
     def empty(self, dims: Iterable[int], strides: Iterable[int], dtype: torch.dtype) -> torch.Tensor:
         with self.mode:
@@ -57,3 +64,17 @@ class OnTheCpu(TorchFunctionMode):
         if func is torch.Tensor.to and len(args) > 1 and isinstance(args[1], (str, int, torch.device)):
             args = (args[0], "cpu", *args[2:])
         return func(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def autocast_on_the_cpu() -> Iterator[None]:
+    """Makes the model's own `torch.autocast("cuda")` apply to the fake tensors."""
+    original = torch.autocast.__init__
+
+    def initialize(self: Any, device_type: str, dtype: torch.dtype | None = None, *rest: Any, **named: Any) -> None:
+        if device_type == "cuda":
+            dtype = dtype or (torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float16)
+        original(self, "cpu" if device_type == "cuda" else device_type, dtype, *rest, **named)
+
+    with mock.patch.object(torch.autocast, "__init__", initialize):
+        yield

@@ -17,7 +17,7 @@ from dnnfuzz import cases, pytorch_layers
 from dnnfuzz.cases import Sizes, Tensor, Window
 from dnnfuzz.fakes import FakeCopier
 from dnnfuzz.pytorch_layers import Attention, BatchNorm, Convolution
-from dnnfuzz.workload import Workload
+from dnnfuzz.workload import NotCudnn, Workload
 
 aten = torch.ops.aten
 Gradients = Callable[[Sequence[bool]], list[str]]
@@ -31,6 +31,10 @@ def allows_tf32() -> bool:
     """PyTorch 2.9 added a second switch, and refuses to read the first once that one is used."""
     conv = getattr(torch.backends.cudnn, "conv", None)
     return bool(torch.backends.cudnn.allow_tf32 if conv is None else conv.fp32_precision == "tf32")
+
+
+def switched_off(*_: Any) -> list[str]:
+    raise NotCudnn("torch.backends.cudnn.enabled is False")
 
 
 class Layer(torch.autograd.Function):
@@ -77,6 +81,8 @@ class Recorder:
         self, operands: Sequence[Any], dims: Sizes, layout: str, forward: Callable[[], list[str]], backward: Gradients
     ) -> Any:
         order = cases.channels_last_order(len(dims)) if layout == "nhwc" else tuple(range(len(dims)))
+        if not torch.backends.cudnn.enabled:
+            return self._layer(operands, dims, order, switched_off, switched_off)
         return self._layer(operands, dims, order, forward, backward)
 
     def convolution(self, x: torch.Tensor, weight: torch.Tensor, bias: Any, *options: Any) -> Any:
@@ -137,7 +143,8 @@ class Recorder:
         mask_dims = (
             None if mask is None else tuple(size if stride else 1 for size, stride in zip(mask.shape, mask.stride()))
         )
-        layer = Attention(described(q), described(k), described(v), mask_dims, dropout, is_causal, scale)
+        learns_mask = mask is not None and mask.requires_grad
+        layer = Attention(described(q), described(k), described(v), mask_dims, dropout, is_causal, scale, learns_mask)
         is_training = torch.is_grad_enabled() and any(each.requires_grad for each in (q, k, v))
         dims = (*q.shape[:-1], v.shape[-1])
         return self._layer(

@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 
 from dnnfuzz import cases
 from dnnfuzz.cases import Sizes, Tensor, Window
+from dnnfuzz.onnx_shapes import Shapes, sizes_of
 from dnnfuzz.workload import CaptureError, NotCaptured, NotCudnn, Workload, spelled
 
 DTYPES = {"FLOAT": "float32", "DOUBLE": "float64"}
@@ -21,8 +22,8 @@ CUDNN_WORDS = ("Conv", "Attention", "LSTM", "GRU", "RNN", "InstanceNormalization
 
 
 class Node:
-    def __init__(self, node: onnx.NodeProto, types: dict[str, onnx.TypeProto]) -> None:
-        self.node, self.types = node, types
+    def __init__(self, node: onnx.NodeProto, shapes: Shapes) -> None:
+        self.node, self.shapes = node, shapes
         self.attributes: dict[str, Any] = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
 
     def has_input(self, place: int) -> bool:
@@ -35,11 +36,12 @@ class Node:
         return self._tensor(self.node.output[0])
 
     def _tensor(self, name: str) -> Tensor:
-        tensor = self.types.get(name, onnx.TypeProto()).tensor_type
-        if not tensor.HasField("shape") or not all(dim.HasField("dim_value") for dim in tensor.shape.dim):
-            raise NotCaptured(f"ONNX's shape inference gives no size for {name}")
-        dtype = onnx.TensorProto.DataType.Name(tensor.elem_type)
-        return Tensor(tuple(dim.dim_value for dim in tensor.shape.dim), DTYPES.get(dtype, dtype.lower()))
+        sizes = sizes_of(self.shapes.types.get(name))
+        if sizes is None:
+            origin = self.shapes.origins.get(name, name)
+            raise NotCaptured(f"the size of {origin} cannot be inferred; give it with --shape")
+        dtype = onnx.TensorProto.DataType.Name(self.shapes.types[name].tensor_type.elem_type)
+        return Tensor(sizes, DTYPES.get(dtype, dtype.lower()))
 
     def window(self, large: Sizes, small: Sizes, taps: Sizes) -> Window:
         """Between the spatial sizes of a convolution's input and of its output."""
@@ -130,13 +132,13 @@ READERS: dict[str, Callable[[Node], str]] = {
 }
 
 
-def cases_of(node: onnx.NodeProto, types: dict[str, onnx.TypeProto], is_nested: bool) -> list[str]:
+def cases_of(node: onnx.NodeProto, shapes: Shapes, is_nested: bool) -> list[str]:
     if node.op_type not in READERS or node.domain not in ("", "ai.onnx"):
         raise NotCaptured(f"capture has no case for the operator {node.domain or 'ai.onnx'}.{node.op_type}")
     if is_nested:
         raise NotCaptured("it is inside a branch or a loop, so its values decide whether it runs")
     try:
-        return [READERS[node.op_type](Node(node, types))]
+        return [READERS[node.op_type](Node(node, shapes))]
     except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         raise CaptureError(f"the {node.op_type} node {spelled(name_of(node))} is damaged: {error!r}") from error
 
@@ -157,8 +159,9 @@ def set_sizes(graph: onnx.GraphProto, dims: dict[str, int], shapes: dict[str, Si
     weights = {each.name for each in graph.initializer}
     inputs = {each.name: each.type.tensor_type.shape for each in graph.input if each.name not in weights}
     symbols = {dim.dim_param for shape in inputs.values() for dim in shape.dim} - {""}
-    for option, given, valid in ("--dim", dims, symbols), ("--shape", shapes, inputs):
-        for name in given.keys() - valid:
+    inner = {name for node in graph.node for name in node.output}
+    for option, given, valid in ("--dim", dims.keys(), symbols), ("--shape", shapes.keys() - inner, inputs):
+        for name in given - set(valid):
             raise CaptureError(
                 f"{option}: the model has no {spelled(name)}; it has {', '.join(sorted(map(spelled, map(str, valid)))) or 'none'}"
             )
@@ -189,7 +192,7 @@ def read_onnx(path: Path, dims: dict[str, int], shapes: dict[str, Sizes]) -> Wor
             raise CaptureError("it is damaged, or no ONNX model: it has no graph or no operator set")
         model = onnx.inliner.inline_local_functions(model) if model.functions else model
         set_sizes(model.graph, dims, shapes)
-        graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+        inferred = Shapes(model, shapes)
     except (
         DecodeError,
         onnx.shape_inference.InferenceError,
@@ -198,10 +201,8 @@ def read_onnx(path: Path, dims: dict[str, int], shapes: dict[str, Sizes]) -> Wor
         ValueError,
     ) as error:
         raise CaptureError(f"it is damaged, or no ONNX model: {error}") from error
-    types = {each.name: each.type for each in (*graph.value_info, *graph.input, *graph.output)}
-    types |= {each.name: onnx.helper.make_tensor_type_proto(each.data_type, each.dims) for each in graph.initializer}
     workload = Workload(f"{path.name}, from ONNX")
-    for node, is_nested in nodes_in(graph):
+    for node, is_nested in nodes_in(model.graph):
         if node.op_type in READERS or any(word in str(node.op_type) for word in CUDNN_WORDS):
-            workload.add(name_of(node), partial(cases_of, node, types, is_nested))
+            workload.add(name_of(node), partial(cases_of, node, inferred, is_nested))
     return workload

@@ -146,6 +146,7 @@ class Attention:
     dropout: float
     is_causal: bool
     scale: float | None
+    learns_mask: bool = False
 
     def forward(self, is_training: bool) -> list[str]:
         return [
@@ -169,6 +170,7 @@ class Attention:
         conditions = {
             f"in {q.dtype}": q.dtype not in ("float16", "bfloat16"),
             "with heads of this depth": max(depths) > 256 or any(depth % 8 for depth in depths),
+            "with a mask that needs a gradient": self.learns_mask,
             "that is empty or has one key": 0 in q.dims or k.dims[2] <= 1,
             "of one query with dropout": q.dims[2] == 1 and self.dropout > 0,
             "with keys shared over the batch": q.dims[0] != k.dims[0],

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -13,7 +15,7 @@ from torch._subclasses.fake_tensor import (
     DynamicOutputShapeException,
 )
 
-from dnnfuzz.fakes import FakeCopier, OnTheCpu
+from dnnfuzz.fakes import FakeCopier, OnTheCpu, autocast_on_the_cpu
 from dnnfuzz.interception import Recorder, intercepted
 from dnnfuzz.workload import CaptureError, Workload
 
@@ -54,7 +56,7 @@ def follow_names(module: torch.nn.Module, names: list[str]) -> None:
 def run_backward(output: Any) -> None:
     results = [tensor for tensor in tensors_in(output) if tensor.requires_grad]
     if not results:
-        raise CaptureError("no output of the model needs a gradient; give backward=False")
+        raise CaptureError("no output of the model needs a gradient; return its loss, or give backward=False")
     torch.autograd.backward(results, [torch.empty_like(tensor) for tensor in results])
 
 
@@ -63,10 +65,39 @@ def failures_named(names: list[str]) -> Iterator[None]:
     try:
         yield
     except (DataDependentOutputException, DynamicOutputShapeException) as error:
+        libraries = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, __file__))
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(libraries)]
+        place = f", at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
         raise CaptureError(
-            f"{names[-1]} depends on the values in a tensor ({error.func}), and capture computes none. "
+            f"{names[-1]} depends on the values in a tensor ({error.func}{place}), and capture computes none. "
             "Capture a part of the model, or give dnnfuzz-capture a profiler trace of a real step."
         ) from error
+
+
+def run_step(
+    model: Callable[..., Any],
+    inputs: tuple[Any, ...],
+    named_inputs: dict[str, Any],
+    copier: FakeCopier,
+    autocast: torch.dtype | None,
+) -> Workload:
+    """It has a backward pass where gradients are switched on."""
+    title = getattr(model, "__qualname__", type(model).__name__)
+    recorder = Recorder(Workload(f"{title}, from PyTorch {torch.__version__}"), copier, [title])
+    follow_names(module_of(model), recorder.names)
+    with (
+        intercepted(recorder),
+        failures_named(recorder.names),
+        autocast_on_the_cpu(),
+        torch.random.fork_rng(devices=[]),
+    ):
+        # A model that drops layers at random gives the same workload each time.
+        torch.default_generator.manual_seed(0)
+        with OnTheCpu(), torch.autocast("cpu", autocast, enabled=autocast is not None, cache_enabled=False):
+            output = model(*inputs, **named_inputs)
+        if torch.is_grad_enabled():
+            run_backward(output)
+    return recorder.workload
 
 
 def trace(
@@ -84,19 +115,23 @@ def trace(
     module = module_of(model)
     if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
         raise CaptureError("a TorchScript module cannot be traced; give dnnfuzz-capture a profiler trace of it")
-    title = getattr(model, "__qualname__", type(model).__name__)
-    autocast = autocast or enclosing_autocast()
-    wants_backward = module.training and torch.is_grad_enabled() if backward is None else backward
-    with torch.inference_mode(False), torch.set_grad_enabled(wants_backward), warnings.catch_warnings():
+    if backward is None:
+        learns = any(each.requires_grad for each in (*module.parameters(), *tensors_in((inputs, named_inputs))))
+        backward = learns and module.training and torch.is_grad_enabled()
+    copier = FakeCopier(memory_format)
+    with torch.inference_mode(False), torch.set_grad_enabled(backward), warnings.catch_warnings():
         # Those of fake tensors and of replaced kernels say nothing about the model.
         warnings.simplefilter("ignore")
-        copier = FakeCopier(memory_format)
-        model, inputs, named_inputs = copier.copy((model, inputs, named_inputs), module.parameters())
-        recorder = Recorder(Workload(f"{title}, from PyTorch {torch.__version__}"), copier, [title])
-        follow_names(module_of(model), recorder.names)
-        with intercepted(recorder), failures_named(recorder.names), torch.random.fork_rng(devices=[]):
-            with OnTheCpu(), torch.autocast("cpu", autocast, enabled=autocast is not None):
-                output = model(*inputs, **named_inputs)
-            if backward or (wants_backward and any(each.requires_grad for each in tensors_in(output))):
-                run_backward(output)
-    return recorder.workload
+        workload = run_step(
+            *copier.copy((model, inputs, named_inputs), module.parameters()), copier, autocast or enclosing_autocast()
+        )
+    if copier.has_survivors():
+        warnings.warn(
+            "a hook or a cache outside the model has kept a fake tensor; clear it before a real step", stacklevel=3
+        )
+    if not workload.calls:
+        reason = next(
+            iter((workload.not_captured | workload.not_cudnn).values()), "it has no layer of a kind that does"
+        )
+        warnings.warn(f"no layer of the model gives cuDNN a case: {reason}", stacklevel=3)
+    return workload

@@ -80,11 +80,20 @@ class Files(unittest.TestCase):
                   y = If (flag) <then_branch = t () => (float[] d) { d = Conv (x, w) }, else_branch = e () => (float[] f) { f = Neg (x) }>"""
         text = capture_program(self.model("float[1, 1, 4] x, float[1, 1, 1] w, int64[3] shape, bool flag", body)).stdout
         for line in (
-            "b: ONNX's shape inference gives no size for a",
+            "b: the size of a cannot be inferred",
             "c: capture has no case for the operator ai.onnx.LSTM",
             "d: it is inside a branch",
         ):
             self.assertIn("# not captured: " + line, text)
+
+    def test_sizes_that_the_graph_computes_are_followed_and_others_can_be_given(self):
+        body = """s = Shape (x) k = Constant <value_ints=[0, 0, 2]> () p = Mul (s, k) pads = Concat <axis=0> (p, p)
+                  a = Pad (x, pads) b = Conv (a, w) c = Reshape (b, shape) d = Relu (c) y = Conv (d, w)"""
+        path = self.model("float[1, 1, 4] x, float[1, 1, 1] w, int64[3] shape", body)
+        text = capture_program(path).stdout
+        self.assertIn("in=1x20 k=1  # b", text)
+        self.assertIn("y: the size of c cannot be inferred", text)
+        self.assertIn("n=2 c=1 in=1x10 k=1  # y", capture_program(path, "--shape", "c=2x1x10").stdout)
 
     def test_a_size_without_a_name_is_named_by_its_input(self):
         path = self.model("float[?, 1, 4] x, float[1, 1, 1] w", "y = Conv (x, w)")

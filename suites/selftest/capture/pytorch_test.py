@@ -5,6 +5,7 @@ import json
 import pathlib
 import tempfile
 import unittest
+import warnings
 from collections import Counter
 
 import built_in_workloads
@@ -123,6 +124,38 @@ class Capturing(unittest.TestCase):
             "conv.fwd type=f32 n=2 c=3 in=8x8 k=3  # 3 x conv", list(dnnfuzz.capture(Twice(), torch.randn(2, 3, 8, 8)))
         )
 
+    def test_the_models_own_switches_count(self):
+        class Switches(nn.Conv2d):
+            def forward(self, x):
+                with torch.autocast("cuda", enabled=False):
+                    super().forward(x)
+                with torch.autocast("cuda", torch.bfloat16):
+                    super().forward(x)
+                with torch.backends.cudnn.flags(enabled=False):
+                    return super().forward(x)
+
+        workload = dnnfuzz.capture(Switches(1, 1, 1).eval(), torch.ones(1, 1, 2, 2), autocast=torch.float16)
+        self.assertEqual([case.split()[1] for case in workload.cases], ["type=f32", "type=bf16"])
+        self.assertIn("enabled is False", workload.not_cudnn["Switches"])
+
+    def test_what_would_mislead_is_said(self):
+        model, x, kept = nn.Conv2d(1, 1, 1), torch.ones(1, 1, 2, 2), []
+        with warnings.catch_warnings(action="error"):
+            dnnfuzz.capture(model, x)
+        with (
+            model.register_forward_hook(lambda *given: kept.append(given[2])),
+            self.assertWarnsRegex(UserWarning, "kept a fake"),
+        ):
+            dnnfuzz.capture(model, x)
+        with (
+            model.register_forward_hook(lambda *_: "no loss"),
+            self.assertRaisesRegex(dnnfuzz.CaptureError, "return its loss"),
+        ):
+            dnnfuzz.capture(model, x)
+        q, bias = torch.ones(1, 1, 8, 8, dtype=torch.float16), torch.ones(8, 8, dtype=torch.float16, requires_grad=True)
+        with self.assertWarnsRegex(UserWarning, "a mask that needs a gradient"):
+            dnnfuzz.capture(torch.nn.functional.scaled_dot_product_attention, q, q, q, bias)
+
     def test_layers_without_a_case_are_listed(self):
         workload = dnnfuzz.capture(
             nn.Sequential(nn.Conv1d(4, 4, 3, groups=4), nn.Conv1d(4, 4, 1), nn.GRU(6, 4)), torch.randn(2, 4, 8)
@@ -145,7 +178,7 @@ class Capturing(unittest.TestCase):
             def forward(self, x):
                 return x if x.sum() > 0 else -x
 
-        with self.assertRaisesRegex(dnnfuzz.CaptureError, "^0 depends on the values"):
+        with self.assertRaisesRegex(dnnfuzz.CaptureError, "^0 depends on the values.*pytorch_test.py:"):
             dnnfuzz.capture(nn.Sequential(Gate()), torch.randn(2, 2))
 
     def test_the_memory_format_is_the_one_that_pytorch_suggests(self):

@@ -82,6 +82,7 @@ TEST_F(Nightly, PeopleAreToldOnceOfEachChangeAndAFailedNoticeIsRepeated) {
   EXPECT_EQ(night(""), 0);
   EXPECT_EQ(night(""), 0);
   EXPECT_EQ(read("verdicts"), "passed\n");
+  EXPECT_EQ(shell("grep -r 'e down' box message").out, "") << "the command may hold a secret";
   EXPECT_EQ(night(std::string("touch down; ") + planted), 1);
   EXPECT_THAT(steps(), HasSubstr("notify broken"));
   EXPECT_EQ(night(std::string("rm down; ") + planted), 1);

@@ -128,6 +128,23 @@ TEST_F(Workloads, AFaultOfBothBuildsLeavesOnlyItsModelUntested) {
   EXPECT_THAT(verdicts(), ElementsAre("padded not-tested", "plain go"));
 }
 
+TEST_F(Workloads, OnlyTheUsersOwnListExcusesALayersFault) {
+  write_file(folder / "wide.txt",
+             fmt::format("{}\nconv.wgrad type=bf16 layout=nhwc align=8 c=32768 k=65536 groups=1024 "
+                         "in=256x256 filter=7 pad=40 stride=2 dilation=2 # wide\n",
+                         plain));
+  const std::string run = "run --cudnn 9.18 --workload wide.txt --triage-time 1s --out ";
+  const std::string same = "qualify --old 9.18 --new 9.18 --workload wide.txt --out ";
+  const Answer answer = dnnfuzz(run + "first");
+  EXPECT_EQ(answer.code, 1) << answer.out;
+  EXPECT_THAT(answer.out, HasSubstr("The default list has it as"));
+  EXPECT_EQ(dnnfuzz(same + "second").code, 3);
+  ASSERT_EQ(dnnfuzz("accept first all --known team.toml --reason filed").code, 0);
+  EXPECT_EQ(dnnfuzz(run + "third --known team.toml").code, 0);
+  EXPECT_THAT(dnnfuzz(same + "fourth --known team.toml").out,
+              HasSubstr("go (accepted fault: 1 layer)"));
+}
+
 TEST_F(Workloads, ARunNamesTheLayerAndOwesThoseNotCaptured) {
   const Answer faulty = shell(
       "DNNFUZZ_REGRESSION=crash $DNNFUZZ run --cudnn $REGRESSED --workload padded.txt "

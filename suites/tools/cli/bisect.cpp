@@ -59,6 +59,9 @@ Exit bisect(const Options& options) {
   const Thresholds thresholds = thresholds_of(options);
   if (options.builds.size() < 2)
     throw InputError("bisect needs two builds or more, each after its own --cudnn");
+  if (lines.size() > 1)
+    fmt::print(stderr, "Only the last of the {} cases is judged; the others run before it\n",
+               lines.size());
   Words libraries;
   std::ranges::transform(options.builds, std::back_inserter(libraries), fetched);
   std::vector<BuildAnswer> answers;

@@ -4,10 +4,13 @@
 
 namespace dnnfuzz::cli {
 
-const std::vector<Option>& option_table() {
-  using enum Group;
-  using enum OnResume;
-  static const std::vector<Option> table{
+namespace {
+
+using enum Group;
+using enum OnResume;
+
+std::vector<Option> options_of_runs() {
+  return {
       {"--target", &Options::target, "NAME", target, kept, "cudnn (the default) or onednn"},
       {"--cudnn", &Options::cudnn, "LIB", library, kept_as_path,
        "A version such as 9.19 or latest, a library file, its folder, or a virtual environment"},
@@ -59,6 +62,11 @@ const std::vector<Option>& option_table() {
        "Finish the work in --out, or start it if there is none"},
       {"--steer", &Options::steer, "", none, must_match,
        "Draw round the cases that show something new, and keep them in corpus.txt"},
+  };
+}
+
+std::vector<Option> other_options() {
+  return {
       {"--workspace-growth", &Options::workspace_growth, "PERCENT", workspace, dropped,
        "A workspace must grow by more than this (50%)"},
       {"--workspace-floor", &Options::workspace_floor, "SIZE", workspace, dropped,
@@ -118,6 +126,16 @@ const std::vector<Option>& option_table() {
       {"--save-json", &Options::save_json, "FILE", none, dropped,
        "Also write what --json prints to this file"},
   };
+}
+
+}  // namespace
+
+const std::vector<Option>& option_table() {
+  static const std::vector<Option> table = [] {
+    std::vector<Option> all = options_of_runs();
+    std::ranges::copy(other_options(), std::back_inserter(all));
+    return all;
+  }();
   return table;
 }
 

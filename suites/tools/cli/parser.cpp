@@ -46,13 +46,23 @@ void refuse_extras(const CLI::App& command) {
                                 extras.front().substr(0, extras.front().find('=')), valid));
 }
 
+/// For reports. The command of --notify is left out, since a webhook's address is a secret.
+std::string command_line_of(const Words& arguments) {
+  Words shown;
+  for (const std::string& argument : arguments) {
+    const bool follows_notify = !shown.empty() && shown.back() == "--notify";
+    shown.push_back(follows_notify ? "..." : shell_quote(argument));
+    if (argument.starts_with("--notify=")) shown.back() = "--notify=...";
+  }
+  return join(shown, " ");
+}
+
 }  // namespace
 
 Exit execute(const Verbs& verbs, const Words& arguments) {
   Options options;
   options.program = arguments.front();
-  for (const std::string& argument : arguments)
-    options.command_line += (options.command_line.empty() ? "" : " ") + shell_quote(argument);
+  options.command_line = command_line_of(arguments);
   CLI::App app{"Property-based fuzzing and conformance testing of cuDNN", "dnnfuzz"};
   app.set_version_flag("--version", "dnnfuzz " DNNFUZZ_VERSION);
   app.allow_extras();

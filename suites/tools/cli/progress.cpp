@@ -44,7 +44,7 @@ void ProgressDisplay::clear() const {
 }
 
 std::string Estimate::text(const Progress& progress) const {
-  const std::string place = fmt::format("; run {} of {}", ended_ + 1, runs_);
+  std::string place = fmt::format("; run {} of {}", ended_ + 1, runs_);
   const bool has_begun = progress.done > 0;
   if (!has_begun && ended_ == 0) return place;
   const double whole = has_begun ? progress.seconds + progress.seconds_left : 0;

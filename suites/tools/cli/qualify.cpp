@@ -155,7 +155,10 @@ BuildComparison compare_leg(const Campaign& campaign, const Leg& leg, Thresholds
     run_diff.comparison.shortfall =
         "the new build got through under half of the cases in three times the old one's time";
   Confirmation confirmation = confirmation_of(leg.options, leg.builds, folder);
-  confirmation.seconds = campaign.triage_seconds.value_or(std::max(60.0, stopwatch.seconds() / 2));
+  // A model's own layer is the headline, so its verdict does not wait long for a shrunk case.
+  const double least_seconds = leg.options.workloads.empty() ? 60 : 15;
+  confirmation.seconds =
+      campaign.triage_seconds.value_or(std::max(least_seconds, stopwatch.seconds() / 2));
   confirmation.timing = effort;
   BuildComparison comparison = confirmed(confirmation, run_diff);
   comparison.before.folder = leg.place / "old";
