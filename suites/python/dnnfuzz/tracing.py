@@ -122,9 +122,10 @@ def trace(
     with torch.inference_mode(False), torch.set_grad_enabled(backward), warnings.catch_warnings():
         # Those of fake tensors and of replaced kernels say nothing about the model.
         warnings.simplefilter("ignore")
-        workload = run_step(
-            *copier.copy((model, inputs, named_inputs), module.parameters()), copier, autocast or enclosing_autocast()
-        )
+        call = copier.copy((model, inputs, named_inputs), module.parameters())
+        workload = run_step(call[0], call[1], call[2], copier, autocast or enclosing_autocast())
+        # It would count as a survivor.
+        del call
     if copier.has_survivors():
         warnings.warn(
             "a hook or a cache outside the model has kept a fake tensor; clear it before a real step", stacklevel=3
