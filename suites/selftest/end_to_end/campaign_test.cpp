@@ -154,7 +154,7 @@ TEST_F(Campaign, BenchGivesGoogleBenchmarksJsonAndStoresTimings) {
 TEST_F(Campaign, TheBundleRunsGpuCheckFromAnotherFolder) {
   const Answer answer = shell(R"(
       DNNFUZZ_BUILT=$DNNFUZZ $SOURCE/ci/bundle bundle.tar.xz && mkdir 'else where' && tar -xf bundle.tar.xz -C 'else where' &&
-      cd 'else where' && ldd dnnfuzz/bin/dnnfuzz | grep 'libdnnl.*else where' && ! find . -iname '*cud*' -not -name '*.md' | grep . &&
+      cd 'else where' && ldd dnnfuzz/bin/dnnfuzz | grep 'libdnnl.*else where' && ! find . -iname '*cud*' -not -name '*.md' -not -name get-cudnn | grep . &&
       DNNFUZZ_REHEARSAL=1 dnnfuzz/ci/gpu-check ../check --cudnn $STANDIN --work 2e7)");
   // The campaigns may meet the real library's own descriptor faults, which is exit 1.
   EXPECT_LE(answer.code, 1) << answer.errors;

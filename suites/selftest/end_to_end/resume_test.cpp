@@ -202,12 +202,16 @@ TEST(Options, ResumingKeepsEveryOptionOfRunButWhereAndWithHowManyWorkers) {
   }
   RunFacts stored;
   stored.assignment = cli::assignment_of(given, {});
+  stored.workloads = {{"model"}};
   const cli::Options resumed = cli::with_stored_options({}, stored);
   Words lost;
   for (const cli::Option& option : options) {
     if (values_of(resumed, option) != values_of(given, option)) lost.push_back(option.name);
   }
-  EXPECT_THAT(lost, testing::UnorderedElementsAre("--out", "--resume", "--jobs"));
+  // A run stores its workloads' layers, in place of the options that named them.
+  EXPECT_EQ(resumed.workloads.size(), 1);
+  EXPECT_THAT(lost, testing::UnorderedElementsAre("--out", "--resume", "--jobs", "--workload",
+                                                  "--batch", "--type"));
 }
 
 }  // namespace
