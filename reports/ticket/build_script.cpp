@@ -44,15 +44,16 @@ std::string run_text(const std::string& folder) {
 
 }  // namespace
 
-std::string build_script(const Environment& environment, const Environment* before,
+std::string build_script(const Environment& environment, Tier tier, const Environment* before,
                          bool is_timing) {
   if (!has_wheels(environment) || (before != nullptr && !has_wheels(*before))) return "";
   std::string text = "set -e\ncd \"$(dirname \"$0\")\"\n";
-  if (!environment.is_gpu_live && environment.depth > Tier::descriptor &&
-      !environment.driver.empty())
+  // Without that library, cuDNN leaves some engines out, and the repro would find no fault.
+  if (!environment.is_gpu_live && tier > Tier::descriptor && !environment.driver.empty())
     text +=
         "# Engines that compile need libcuda.so.1, but no GPU. Without a driver, put the folder\n"
-        "# cuda-compat of conda-forge's package cuda-compat-impl on LD_LIBRARY_PATH.\n";
+        "# cuda-compat of conda-forge's package cuda-compat-impl on LD_LIBRARY_PATH.\n"
+        "python3 -c 'import ctypes; ctypes.CDLL(\"libcuda.so.1\")' || exit 2\n";
   text += build_lines(environment, "packages", "repro");
   if (before == nullptr) return text + run_text("packages") + "\n";
   text += build_lines(*before, "old-packages", is_timing ? "old" : "repro");

@@ -153,7 +153,7 @@ TicketFacts gather_ticket(const TicketRequest& request, const Finding& finding) 
           last_good_of(request, finding),
           offer_of(request, finding),
           !logged.log.empty(),
-          build_script(environment),
+          build_script(environment, finding.tier),
           is_cudnn ? write_pytorch(request.folder, finding) : ""};
 }
 

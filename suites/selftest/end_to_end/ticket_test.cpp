@@ -36,6 +36,16 @@ TEST_F(Ticket, ARealFaultHasItsVersionsItsLogAndLinesThatBuildFromPipsPackages) 
   EXPECT_EQ(built.code, 128 + SIGFPE) << built.errors;
 }
 
+TEST_F(Ticket, AFaultThatNeedsTheDriverLibraryIsNotSaidToBeGoneWithoutIt) {
+  ASSERT_EQ(shell("DNNFUZZ_DRIVER_LIBRARY= $DNNFUZZ minimize --cudnn $CUDNN --time 1ms --out run "
+                  "'attention.bwd type=f16 heads=0 heuristic=a'")
+                .code,
+            1);
+  const Answer built = shell("PIP_NO_INDEX=1 sh run/findings/*/build.sh");
+  EXPECT_EQ(built.code, 2);
+  EXPECT_THAT(built.errors, HasSubstr("libcuda.so.1"));
+}
+
 TEST_F(Ticket, AQualificationNamesTheOldBuildAsTheLastGoodOne) {
   ASSERT_EQ(
       shell(

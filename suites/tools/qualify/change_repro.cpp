@@ -174,7 +174,7 @@ void write_change_repro(const Builds& builds, const Differ& differ, const fs::pa
                                      run_folder / name, builds.stop, builds.before.environment},
                                     change.finding);
   facts.build_script =
-      build_script(builds.after.environment, &builds.before.environment,
+      build_script(builds.after.environment, change.finding.tier, &builds.before.environment,
                    kind == ChangeKind::slower_plan || kind == ChangeKind::slower_run);
   write_ticket(run_folder / name, change_readme(change, builds.before.environment, facts), facts);
 }
