@@ -9,6 +9,11 @@ namespace {
 using testing::AllOf;
 using testing::ContainsRegex;
 
+/// It dies of SIGFPE up to cuDNN 9.18.
+constexpr const char* planner_crash =
+    "conv.wgrad type=bf16 layout=nhwc align=8 c=32768 k=65536 groups=1024 in=256x256 filter=7 "
+    "pad=40 stride=2 dilation=2 heuristic=a";
+
 class Ticket : public Driving {
  protected:
   [[nodiscard]] std::string file(const std::string& name) const {
@@ -17,9 +22,8 @@ class Ticket : public Driving {
 };
 
 TEST_F(Ticket, ARealFaultHasItsVersionsItsLogAndLinesThatBuildFromPipsPackages) {
-  const Answer answer = dnnfuzz(
-      "minimize --cudnn 9.18 --time 1s --out run 'conv.wgrad type=bf16 layout=nhwc align=8 c=32768 "
-      "k=65536 groups=1024 in=256x256 filter=7 pad=40 stride=2 dilation=2 heuristic=a'");
+  const Answer answer =
+      dnnfuzz("minimize --cudnn 9.18 --time 1s --out run " + shell_quote(planner_crash));
   ASSERT_EQ(answer.code, 1) << answer.out << answer.errors;
   EXPECT_THAT(
       file("README.md"),
@@ -37,11 +41,13 @@ TEST_F(Ticket, ARealFaultHasItsVersionsItsLogAndLinesThatBuildFromPipsPackages) 
 }
 
 TEST_F(Ticket, AFaultThatNeedsTheDriverLibraryIsNotSaidToBeGoneWithoutIt) {
-  ASSERT_EQ(shell("DNNFUZZ_DRIVER_LIBRARY= $DNNFUZZ minimize --cudnn $CUDNN --time 1ms --out run "
-                  "'attention.bwd type=f16 heads=0 heuristic=a'")
+  ASSERT_EQ(shell("DNNFUZZ_DRIVER_LIBRARY= $DNNFUZZ minimize --cudnn 9.18 --time 1ms --out run " +
+                  shell_quote(planner_crash))
                 .code,
             1);
-  const Answer built = shell("PIP_NO_INDEX=1 sh run/findings/*/build.sh");
+  // An empty file hides any driver that this machine has.
+  const Answer built =
+      shell("touch libcuda.so.1; LD_LIBRARY_PATH=$PWD PIP_NO_INDEX=1 sh run/findings/*/build.sh");
   EXPECT_EQ(built.code, 2);
   EXPECT_THAT(built.errors, HasSubstr("libcuda.so.1"));
 }
