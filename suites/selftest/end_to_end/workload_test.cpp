@@ -160,6 +160,17 @@ TEST_F(Workloads, ARunNamesTheLayerAndOwesThoseNotCaptured) {
   EXPECT_THAT(partial.out, HasSubstr("not captured: no op"));
 }
 
+TEST_F(Workloads, ARunOrANightCannotLeaveOutALayerByOp) {
+  write_file(folder / "own.txt", fmt::format("{} # stem\npool.fwd # pool\n", plain));
+  const std::string options = " --cudnn $STANDIN --op 'conv.*' --out run --workload ";
+  for (const std::string command : {"run", "nightly --cases 2"}) {
+    const Answer answer = dnnfuzz(command + options + "own.txt");
+    EXPECT_EQ(answer.code, 2) << command;
+    EXPECT_THAT(answer.errors, HasSubstr("leaves out the layer 'pool' of own"));
+  }
+  EXPECT_EQ(shell("rm -rf run; $DNNFUZZ run" + options + "plain.txt").code, 0);
+}
+
 TEST_F(Workloads, RealBuildsAreNamedByVersionAndChangeEnginesOnAnA100) {
   const Answer answer = shell(
       "mkdir resnet50; $DNNFUZZ qualify --old $CUDNN --new 9.29 --gpu a100 --workload resnet50 "

@@ -107,6 +107,7 @@ Exit conduct_night(const Options& typed, bool& has_page) {
   constexpr int64_t default_kept = 14;
   Options options = with_workloads(with_tier(typed));
   check_campaign_options(options);
+  check_layers_are_selected(options);
   const auto strictness = static_cast<nightly::Strictness>(
       parse_choice("--fail-on", options.fail_on, {"new", "any", "never", "unseen", "practical"}));
   const int64_t kept = options.keep.empty() ? default_kept : parse_count("--keep", options.keep, 1);

@@ -38,6 +38,7 @@ Run conduct(Campaign& campaign, const Options& options) {
 Exit run(const Options& given) {
   const std::optional<RunFacts> stored = run_to_resume(given);
   const Options options = with_workloads(stored ? with_stored_options(given, *stored) : given);
+  check_layers_are_selected(options);
   fail_on_of(options);
   Campaign campaign = campaign_of(options);
   const Environment environment = probe(campaign.worker);

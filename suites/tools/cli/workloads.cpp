@@ -7,6 +7,7 @@
 #include "reference/core/errors.h"
 #include "reference/core/files.h"
 #include "reference/ops/parse.h"
+#include "reference/ops/table.h"
 #include "reports/render/formats.h"
 #include "suites/tools/cli/commands.h"
 
@@ -73,6 +74,19 @@ Options with_workloads(Options options) {
   }
   if (options.fail_on.empty()) options.fail_on = "practical";
   return options;
+}
+
+void check_layers_are_selected(const Options& options) {
+  if (options.op.empty() || options.workloads.empty()) return;
+  const Ops selected = match_ops(options.op);
+  for (const Workload& workload : options.workloads) {
+    for (const Layer& layer : workload.layers) {
+      if (std::ranges::count(selected, &find_op(layer.line.substr(0, layer.line.find(' ')))) == 0)
+        throw InputError(
+            fmt::format("--op {} leaves out the layer {} of {}; each layer of a workload must run",
+                        excerpt(options.op), excerpt(layer.name), workload.name));
+    }
+  }
 }
 
 Exit list_workloads(const Options& options) {
