@@ -78,9 +78,9 @@ std::string last_good_of(const TicketRequest& request, const Finding& finding) {
       continue;  // it cannot reach this tier or this GPU
     }
   }
-  return failing.empty()
-             ? "Not known, as no older build was tried. dnnfuzz bisect tries any releases."
-             : "Not known. It also fails on " + join(failing, ", ") + ".";
+  return failing.empty() ? "Not known, as no older build was tried or could answer. dnnfuzz bisect "
+                           "tries any releases."
+                         : "Not known. It also fails on " + join(failing, ", ") + ".";
 }
 
 std::string offer_of(const TicketRequest& request, const Finding& finding) {
@@ -122,8 +122,8 @@ std::string offer_of(const TicketRequest& request, const Finding& finding) {
   }
   if (!other_knobs.empty()) return other_knobs;
   return finding.is_practical
-             ? "Not for the shrunk case, but a heuristic reaches the fault for the original one."
-             : "No. For this case, the engine is reached only by its index.";
+             ? "No heuristic was seen to offer it for the shrunk case. One may for the original."
+             : "No heuristic was seen to offer it. This case reaches the engine by its index.";
 }
 
 std::string write_pytorch(const std::filesystem::path& folder, const Finding& finding) {

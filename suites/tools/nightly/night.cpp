@@ -261,7 +261,7 @@ class Conductor {
       causes_.push_back(grounds_.shortfall = "diff: " + note);
       return record({"diff", State::broken, note});
     }
-    // As in a qualification, a model does not feel a small part of a card.
+    // A model does not feel a small part of a card.
     if (!schedule_.workloads.empty())
       arguments.insert(arguments.end(), {"--workspace-floor", "1G"});
     step("diff", joined({arguments, schedule_.known, schedule_.triage}), &StepReader::read_diff);
