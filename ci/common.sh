@@ -48,25 +48,12 @@ build_sanitized() {
   local older
   older=$(sed -nE 's|^CUDNN_LIBRARY:[A-Z]+=(.*)/lib(64)?/libcudnn.*|\1/include|p' build/CMakeCache.txt 2>/dev/null) || true
   [[ -e $older/cudnn_graph.h ]] || older=
-  configure_beside build/sanitized ${older:+"-DCUDNN_INCLUDE_DIR=$older"} -DDNNFUZZ_FUZZER=ON -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS="$flags"
+  configure_beside build/sanitized ${older:+"-DCUDNN_INCLUDE_DIR=$older"} -DDNNFUZZ_FUZZER=ON -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS="$flags"
   cmake --build build/sanitized --parallel "$(nproc)" --target "$@" >&2
 }
 
 run_unit_tests() {
   ctest --test-dir "$1" --label-regex '^unit$' --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
-}
-
-# Builds targets in build/portable, for glibc 2.28 and with conda-forge's libraries. Its oneDNN is
-# version 3, in the OpenMP build that the distributions have too.
-toolchain=$cache/portable-toolchain-2
-build_portable() {
-  install_conda_environment "$toolchain" gxx_linux-64=13 sysroot_linux-64=2.28 'onednn=3.*=omp*' fmt=9.1 re2 tomlplusplus \
-    cli11=2.3 cereal rapidjson benchmark gtest libsqlite nlohmann_json eigen=3.4 rapidcheck zlib
-  # The main build checks the warnings. The libraries need a newer C++ runtime than the compiler's own.
-  configure_beside build/portable -DDNNFUZZ_PORTABLE=ON -DCMAKE_CXX_FLAGS='-O2 -w' -DCMAKE_PREFIX_PATH="$toolchain" \
-    -DCMAKE_CXX_STANDARD_LIBRARIES="$toolchain/lib/libstdc++.so.6" \
-    -DCMAKE_C_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-gcc" -DCMAKE_CXX_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-g++"
-  cmake --build build/portable --parallel "$(nproc)" --target "$@" >&2
 }
 
 # Gives the Python of an environment with PyTorch for the CPU, and the libraries that have models.
@@ -80,10 +67,4 @@ python_with_pytorch() {
       onnx==1.24.0 'onnxscript==0.7.*' 'py-rattler==0.30.*' 'mypy==1.*' types-protobuf >&2 || die "could not fetch the libraries of models"
     touch "$folder/.has-models"
   ) && echo "$folder/bin/python"
-}
-
-install_wheel_tools() {
-  PYTHONPATH=$cache/wheel-tools-python$(python3 -c 'import sys; print(sys.version_info.minor)')
-  install_wheels "$PYTHONPATH" 'auditwheel==6.*' 'patchelf==0.*' 'wheel==0.*'
-  export PYTHONPATH PATH=$PYTHONPATH/bin:$PATH
 }

@@ -3,6 +3,7 @@
 
 cache=$(realpath -m "${DNNFUZZ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dnnfuzz}")
 export cache
+fetch_scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 # The wheel names its own.
 python=${DNNFUZZ_PYTHON:-python3}
 
@@ -118,14 +119,20 @@ pip's list of releases is above. One that was withdrawn (yanked) is fetched only
 # Unpacks wheels into a folder of the cache, once.
 try_wheels() { fill_folder "$1" "${*:2}" has_wheels pip_install "${@:2}"; }
 
-has_conda() { command -v micromamba >/dev/null || command -v conda >/dev/null; }
-
+# Uses micromamba or conda where there is one, since that has its user's settings for mirrors and
+# proxies. py-rattler is conda's own client for Python.
 conda_create() {
-  local prefix=$1 installer
+  local prefix=$1 channel=${DNNFUZZ_CONDA_CHANNEL:-conda-forge} installer client
   shift
-  installer=$(command -v micromamba || command -v conda) || die "it takes micromamba or conda to fetch ${*: -1}"
-  run_installer "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" ||
-    { echo "${0##*/}: could not fetch ${*: -1}" >&2 && return 1; }
+  if installer=$(command -v micromamba || command -v conda); then
+    run_installer "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel "$channel" "$@" && return
+  else
+    client=$cache/py-rattler-python$("$python" -c 'import sys; print(sys.version_info.minor)') || return 1
+    PIP_QUIET=1 try_wheels "$client" 'py-rattler==0.30.*' || return
+    PYTHONPATH=$client run_installer "$python" -B "$fetch_scripts/get_conda_packages.py" "$channel" "$prefix" "$@" && return
+  fi
+  echo "${0##*/}: could not fetch ${*: -1} from $channel. DNNFUZZ_CONDA_CHANNEL names a mirror." >&2
+  return 1
 }
 
 conda_install() { conda_create "$1/new" "${@:2}"; }

@@ -1,11 +1,12 @@
-# Debian's RE2 has no package file for CMake.
-find_library(RE2_LIBRARY re2 REQUIRED)
-
 embed_files(workloads.inc ${PROJECT_SOURCE_DIR}/suites/corpus/workloads/*.txt)
 
 add_layer(generators draw ops shrink import workloads)
 target_link_libraries(generators PUBLIC reference ${RE2_LIBRARY} PRIVATE rapidcheck nlohmann_json::nlohmann_json)
-target_compile_definitions(generators_test PRIVATE DNNFUZZ_PASTES="${CMAKE_CURRENT_SOURCE_DIR}/import/pastes")
+if(BUILD_TESTING)
+  target_compile_definitions(generators_test PRIVATE DNNFUZZ_PASTES="${CMAKE_CURRENT_SOURCE_DIR}/import/pastes")
+endif()
+# Its entry point stays out of every other program.
+set_property(SOURCE import/fuzz_target.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Only clang's build under the sanitizers has libFuzzer.
 if(DNNFUZZ_FUZZER)

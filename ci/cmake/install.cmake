@@ -1,15 +1,31 @@
-# What `cmake --install` and CPack's Debian package hold. Profiles, known issues and named cases are
-# built into the programs; their files are installed to be read and copied.
+# What is installed. Profiles, known issues and named cases are built into the programs; their files
+# are installed to be read and copied.
 
+function(install_dnnfuzz programs scripts corpora manual)
+  install(TARGETS dnnfuzz dnnfuzz-conformance DESTINATION ${programs} ${ARGN})
+  install(DIRECTORY suites/corpus suites/cudnn/profiles DESTINATION ${corpora} ${ARGN})
+  install(PROGRAMS ci/nightly ci/gpu-check ci/gpu-matrix ci/get-cudnn ci/get-driver-library DESTINATION ${scripts} ${ARGN})
+  install(FILES ci/program.sh ci/fetch.sh ci/get_conda_packages.py DESTINATION ${scripts} ${ARGN})
+  install(DIRECTORY ci/fleet ci/action DESTINATION ${scripts} USE_SOURCE_PERMISSIONS ${ARGN})
+  install(FILES README.md CHANGELOG.md DESTINATION ${manual} ${ARGN})
+  install(DIRECTORY docs DESTINATION ${manual} ${ARGN})
+endfunction()
+
+# A prefix, and the Debian package.
 include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR}/dnnfuzz)
-install(TARGETS dnnfuzz dnnfuzz-conformance)
-install(DIRECTORY suites/corpus suites/cudnn/profiles DESTINATION ${data})
-install(PROGRAMS ci/nightly ci/gpu-check ci/gpu-matrix ci/get-cudnn ci/get-driver-library DESTINATION ${data}/ci)
-install(FILES ci/program.sh ci/fetch.sh ci/get_conda_package.py DESTINATION ${data}/ci)
-install(DIRECTORY ci/fleet ci/action DESTINATION ${data}/ci USE_SOURCE_PERMISSIONS)
-install(FILES README.md CHANGELOG.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install_dnnfuzz(${CMAKE_INSTALL_BINDIR} ${data}/ci ${data} ${CMAKE_INSTALL_DOCDIR})
+
+# The one folder that the wheel and the bundle have.
+set(in_folder COMPONENT folder EXCLUDE_FROM_ALL)
+install_dnnfuzz(bin ci suites . ${in_folder})
+install(FILES ${PROJECT_BINARY_DIR}/generated/version.txt DESTINATION . ${in_folder})
+set(DNNFUZZ_NOTICES "" CACHE PATH "The notices of the libraries that a wheel bundles")
+if(DNNFUZZ_NOTICES)
+  install(DIRECTORY ${DNNFUZZ_NOTICES}/ DESTINATION licenses ${in_folder})
+  # A repro for the bundled oneDNN is built with its headers.
+  install(DIRECTORY ${DNNL_INCLUDE_DIR}/oneapi/dnnl DESTINATION include/oneapi ${in_folder})
+endif()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

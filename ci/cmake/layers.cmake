@@ -2,14 +2,26 @@
 
 include(GoogleTest)
 
-# Parsing these is about half of the compile time of a file.
-function(add_precompiled name libraries)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/empty.cpp CONTENT "")
-  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/generated/empty.cpp)
-  target_link_libraries(${name} PRIVATE fmt::fmt ${libraries})
-  target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <deque> <filesystem> <functional>
-    <future> <map> <memory> <optional> <set> <span> <string> <unordered_map> <variant> <vector>
-    <fmt/core.h> ${ARGN})
+# Compiles the sources of each folder as one unit, since most of a file's time goes to its headers
+# and their templates. So the private names of a folder's files must differ.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# A program of GoogleTest's. Its own code takes longer to optimize than to run.
+function(add_test_program name label)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})
 endfunction()
 
 # One library for the sources in the given folders, and one test program for the *_test.cpp there.
@@ -20,12 +32,10 @@ function(add_layer name)
   list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
   list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
   add_library(${name} STATIC ${sources})
-  target_precompile_headers(${name} REUSE_FROM standard_headers)
-  if(tests)
-    add_executable(${name}_test ${tests})
-    target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock GTest::gtest_main)
-    target_precompile_headers(${name}_test REUSE_FROM test_headers)
-    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS unit)
+  compile_by_folder(${name})
+  if(BUILD_TESTING)
+    add_test_program(${name}_test unit ${tests})
+    target_link_libraries(${name}_test PRIVATE ${name})
   endif()
 endfunction()
 

@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/dnnfuzz
         with:
-          wheel: wheels/dnnfuzz-0.1.0-py3-none-manylinux_2_28_x86_64.whl
+          wheel: wheels/dnnfuzz-0.2.0-py3-none-manylinux_2_28_x86_64.whl
           workloads: |
             llama-8b
             workloads/my_model.txt

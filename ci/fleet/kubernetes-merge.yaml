@@ -10,7 +10,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: dnnfuzz
-          image: dnnfuzz:0.1.0
+          image: dnnfuzz:0.2.0
           command: [sh, -c]
           # It takes the link away, so that one run cannot be merged as two nights.
           args:

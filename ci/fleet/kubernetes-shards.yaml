@@ -29,7 +29,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: dnnfuzz
-          image: dnnfuzz:0.1.0
+          image: dnnfuzz:0.2.0
           command: [sh, -c]
           # The seed comes from the Job's id, so a replaced pod resumes and a new Job does not. The 8 is
           # `completions`. A finding is no reason for another try: the merge gives the verdict.

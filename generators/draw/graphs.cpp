@@ -3,7 +3,7 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr int most_tries = 200;
+constexpr int most_graph_tries = 200;
 
 /// A comparison is worth drawing for what may follow it, so those nodes get a turn of their own.
 const NodeType& draw_type(Draw& draw, bool follows_boolean) {
@@ -33,7 +33,7 @@ FusionNode draw_node(Draw& draw, const NodeType& type, size_t number) {
 /// The graph stays as it is if no node fits there.
 FusionGraph with_drawn_node(Draw& draw, const FusionGraph& graph, size_t number) {
   const bool follows_boolean = number > 1 && graph.at(number - 1).type->gives_boolean;
-  for (int tries = 0; tries < most_tries; ++tries) {
+  for (int tries = 0; tries < most_graph_tries; ++tries) {
     const NodeType& type = draw_type(draw, follows_boolean);
     FusionGraph changed = graph.with(number, draw_node(draw, type, number));
     // A result that is NaN for half of its inputs says little.

@@ -90,7 +90,7 @@ void read_storage(const Graph& graph, CaseBuilder& builder, const Parts& parts) 
   }
 }
 
-void add_tensors(CaseBuilder& builder, const Parts& parts) {
+void add_attention_tensors(CaseBuilder& builder, const Parts& parts) {
   const Extents& q = parts.tensors.at("q").shape.dims;
   // As `read_score_steps` has them, for a graph with lengths.
   const int64_t key_tokens = saturating_multiply(q[0], std::max<int64_t>(1, parts.keys - 1));
@@ -106,7 +106,7 @@ CaseBuilder attention_draft(const Graph& graph, Parts parts) {
   CaseBuilder builder(parts.is_forward ? "attention.fwd" : "attention.bwd", "graph");
   const Shape& q = parts.tensors.at("q").shape;
   const Extents scores{q.dims[0], q.dims[1], q.dims[2], parts.keys};
-  add_tensors(builder, parts);
+  add_attention_tensors(builder, parts);
   read_score_steps(graph, builder, scores);
   if (parts.is_forward) {
     parts.stats = read_forward_outputs(graph, builder);

@@ -91,7 +91,6 @@ inline const std::vector<Damage>& damages() {
       {"a byte order mark", [](Text text) { return "\xEF\xBB\xBF" + text; }},
       {"UTF-16", [](Text text) { return "\xFF\xFE" + widened(text, 2, false); }},
       {"UTF-16, big-endian", [](Text text) { return "\xFE\xFF" + widened(text, 2, true); }},
-      {"UTF-16 with no mark", [](Text text) { return widened(text, 2, false); }},
       {"UTF-32",
        [](Text text) { return std::string("\xFF\xFE\0\0", 4) + widened(text, 4, false); }},
       {"a chat message",

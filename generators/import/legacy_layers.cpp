@@ -23,7 +23,7 @@ CaseBuilder layer_draft(const Call& call, const std::string& op, const Words& na
 
 bool is_forward(const Call& call) { return contains(call.name, "Forward"); }
 
-CaseBuilder read_pool(const Call& call) {
+CaseBuilder read_legacy_pool(const Call& call) {
   static const std::map<std::string, std::string> modes{
       {"average_count_include_padding", "avg_with_pad"}, {"average_count_exclude_padding", "avg"}};
   const Window window{call.list("pooling.paddingA"), call.list("pooling.paddingA"),
@@ -122,7 +122,7 @@ CaseBuilder read_bias_gradient(const Call& call) {
   return layer_draft(call, "conv.bias_grad", {"dy", "dbias"});
 }
 
-CaseBuilder read_dropout(const Call& call) {
+CaseBuilder read_legacy_dropout(const Call& call) {
   CaseBuilder builder = is_forward(call) ? layer_draft(call, "dropout.fwd", {"x", "y"})
                                          : layer_draft(call, "dropout.bwd", {"dy", "dx"});
   // The case makes the forward call too, in the gradient's layout.
@@ -186,8 +186,8 @@ void note_in_place(CaseBuilder& builder, const Call& call, const std::string& in
 std::optional<LegacyReading> read_legacy_layer(const Call& call) {
   static const Layer norm_gradient{read_batch_norm, "alphaDataDiff", "betaDataDiff"};
   static const std::map<std::string, Layer> layers{
-      {"cudnnPoolingForward", {read_pool}},
-      {"cudnnPoolingBackward", {read_pool}},
+      {"cudnnPoolingForward", {read_legacy_pool}},
+      {"cudnnPoolingBackward", {read_legacy_pool}},
       {"cudnnSoftmaxForward", {read_softmax}},
       {"cudnnSoftmaxBackward", {read_softmax}},
       {"cudnnActivationForward", {read_activation}},
@@ -200,8 +200,8 @@ std::optional<LegacyReading> read_legacy_layer(const Call& call) {
       {"cudnnBatchNormalizationBackward", norm_gradient},
       {"cudnnBatchNormalizationBackwardEx", norm_gradient},
       {"cudnnConvolutionBackwardBias", {read_bias_gradient}},
-      {"cudnnDropoutForward", {read_dropout}},
-      {"cudnnDropoutBackward", {read_dropout}},
+      {"cudnnDropoutForward", {read_legacy_dropout}},
+      {"cudnnDropoutBackward", {read_legacy_dropout}},
       {"cudnnSpatialTfSamplerForward", {read_sampler}},
       {"cudnnSpatialTfSamplerBackward", {read_sampler}},
       {"cudnnAddTensor", {read_add}},
@@ -209,7 +209,7 @@ std::optional<LegacyReading> read_legacy_layer(const Call& call) {
       {"cudnnOpTensor", {read_binary, "alpha1"}},
       {"cudnnReduceTensor", {read_reduce}}};
   if (call.name.starts_with("cudnnGetPooling"))
-    return LegacyReading{read_pool(call), Evidence::shape};
+    return LegacyReading{read_legacy_pool(call), Evidence::shape};
   const auto found = layers.find(call.name);
   if (found == layers.end()) return std::nullopt;
   const Layer& layer = found->second;

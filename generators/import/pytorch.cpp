@@ -8,7 +8,7 @@
 namespace dnnfuzz::paste {
 namespace {
 
-constexpr std::string_view format_name = "PyTorch";
+constexpr std::string_view pytorch_format = "PyTorch";
 constexpr int64_t dump_lines = 120;  // some forty, or twice that where each line ending was doubled
 
 /// The `name = value` pairs of each section, as "input.dimA".
@@ -178,12 +178,12 @@ void add_pytorch_readers(Readers& readers, ImportResult& imported) {
   };
   readers.push_back(std::move(traceback));
   readers.push_back(std::make_unique<MatchReader>(
-      MatchFormat{format_name, dump, "ConvolutionParams", "weight: FilterDescriptor",
+      MatchFormat{pytorch_format, dump, "ConvolutionParams", "weight: FilterDescriptor",
                   "the dump lacks its start: ConvolutionParams, with the padding and the stride",
                   dump_lines, "\n", with_traceback(read_dump)},
       imported));
   readers.push_back(
-      std::make_unique<MatchReader>(MatchFormat{format_name, snippet, "torch.randn", "", "",
+      std::make_unique<MatchReader>(MatchFormat{pytorch_format, snippet, "torch.randn", "", "",
                                                 dump_lines, "\n", with_traceback(read_snippet)},
                                     imported));
 }

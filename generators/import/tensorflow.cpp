@@ -11,7 +11,7 @@
 namespace dnnfuzz::paste {
 namespace {
 
-constexpr std::string_view format_name = "TensorFlow";
+constexpr std::string_view tensorflow_format = "TensorFlow";
 
 void apply_layout(const std::string& layout, Shape& shape) {
   if (layout == "BatchDepthYX" || layout == "BatchYXDepth") {
@@ -206,11 +206,11 @@ void add_tensorflow_readers(Readers& readers, ImportResult& imported) {
   static const Regex descriptor(R"(\{\s*count:)");
   static const Regex failure(R"(launch\s*failure\s*:\s*input)");
   readers.push_back(std::make_unique<MatchReader>(
-      MatchFormat{format_name, descriptor, "count:", " feature_map_count:",
+      MatchFormat{tensorflow_format, descriptor, "count:", " feature_map_count:",
                   "the BatchDescriptor lacks its start, with the count", 6, "\n", read_descriptor},
       imported));
   readers.push_back(std::make_unique<MatchReader>(
-      MatchFormat{format_name, failure, "failure", ") filter shape([",
+      MatchFormat{tensorflow_format, failure, "failure", ") filter shape([",
                   "the launch failure lacks its start, with the direction", 8, "\n",
                   read_launch_failure},
       imported));

@@ -75,7 +75,7 @@ void draw_vectors(Draw& draw, Case& subject) {
 }
 
 /// Only engines that compile at run time take FP8.
-void draw_fp8(Draw& draw, Case& subject, Scale scale) {
+void draw_fp8_conv(Draw& draw, Case& subject, Scale scale) {
   subject.set("type", draw.pick({"e4m3", "e4m3", "e5m2"})).reset("compute").reset("math");
   const Tensors tensors = operands_of(subject);
   const size_t output = Conv(subject).output();
@@ -166,7 +166,7 @@ Drawn draw_conv(Draw& draw, const Op& op, Scale scale) {
   if (op.name() == "conv.fwd" && draw.chance(8)) draw_int8(draw, subject);
   if (subject.has("epilogue")) draw_epilogue(draw, subject);
   if (!subject.is_legacy() && draw.chance(subject.has("epilogue") ? 12 : 4))
-    draw_fp8(draw, subject.normalize(), scale);
+    draw_fp8_conv(draw, subject.normalize(), scale);
   if (subject.has("epilogue") && scale == Scale::extreme && !subject.is_legacy() && draw.chance(90))
     subject.set("compile", int64_t{0});
   if (!draw.chance(8)) {

@@ -180,7 +180,7 @@ void push_axes_to_edges(Draw& draw, Sizes& sizes, int64_t Axis::* field, int64_t
 
 /// Libraries multiply related fields, so each family of fields has its own odds of going to an
 /// edge. Otherwise one huge size would get nearly every case with two huge steps declined early.
-void push_to_edges(Draw& draw, Sizes& sizes, int64_t most) {
+void push_conv_to_edges(Draw& draw, Sizes& sizes, int64_t most) {
   const auto family_odds = [&] { return draw.pick<int64_t>({0, 0, 10, 35, 85}); };
   const int64_t count_odds = family_odds();
   for (int64_t* size : {&sizes.n, &sizes.groups, &sizes.c, &sizes.k}) {
@@ -269,7 +269,7 @@ void draw_conv_sizes(Draw& draw, Case& subject, Scale scale) {
   const ElementType type = element_type(subject.word("type"));
   const bool stretches_y = scale == Scale::huge && draw.chance(30);
   if (!stretches_y) stretch_a_tensor(draw, sizes, scale, type);
-  if (is_extreme) push_to_edges(draw, sizes, most);
+  if (is_extreme) push_conv_to_edges(draw, sizes, most);
   if (is_extreme && draw.chance(35))
     push_window_product_to_edge(draw, sizes.axes[draw.place_in(rank)], most);
   const bool is_asymmetric = draw.feature(subject.is_legacy() ? 2 : 100);

@@ -21,7 +21,7 @@ void align_sides(Case& subject, int64_t multiple) {
   subject.reset("layout").reset("a.layout").set("b.layout", "nhwc");
 }
 
-void draw_fp8(Draw& draw, Case& subject) {
+void draw_fp8_product(Draw& draw, Case& subject) {
   subject.set("type", draw.pick({"e4m3", "e4m3", "e5m2"}));
   if (draw.chance(25)) subject.set(draw.pick({"a.type", "b.type"}), draw.pick({"e4m3", "e5m2"}));
   subject.set("y.type", draw.pick({"bf16", "bf16", "f16", "f32", "e4m3", "e5m2"}));
@@ -36,7 +36,7 @@ void draw_fp8(Draw& draw, Case& subject) {
 /// operands.
 void draw_types(Draw& draw, Case& subject) {
   if (draw.chance(25)) {
-    draw_fp8(draw, subject);
+    draw_fp8_product(draw, subject);
     return;
   }
   if (draw.chance(15))

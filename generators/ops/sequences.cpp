@@ -25,7 +25,7 @@ void draw_batch_of_sequences(Draw& draw, Case& subject, Scale scale) {
   stretch_fields(draw, subject, scale, {"n", "steps", "c"});
 }
 
-Extents draw_lengths(Draw& draw, int64_t least, int64_t most) {
+Extents draw_step_counts(Draw& draw, int64_t least, int64_t most) {
   Extents lengths(to_size(draw.between(1, 5)));
   for (int64_t& length : lengths)
     length = std::max(least, draw.pick<int64_t>({least, most, most - 1, draw.between(least, most),
@@ -89,7 +89,7 @@ Drawn draw_rnn(Draw& draw, const Op& op, Scale scale) {
   if (draw.chance(30)) draw_word(draw, subject, "biases");
   if (draw.chance(25)) subject.set("packed", int64_t{1}).reset("layout");
   if (draw.chance(40)) {
-    Extents lengths = draw_lengths(draw, draw.chance(10) ? 0 : 1, subject.integer("steps"));
+    Extents lengths = draw_step_counts(draw, draw.chance(10) ? 0 : 1, subject.integer("steps"));
     if (subject.flag("packed") || draw.chance(50)) lengths.front() = subject.integer("steps");
     subject.set("lengths", lengths);
   }
@@ -105,14 +105,14 @@ Drawn draw_ctc(Draw& draw, const Op& op, Scale scale) {
   if (draw.chance(97)) subject.set("c", std::max<int64_t>(2, subject.integer("c")));
   int64_t shortest = subject.integer("steps");
   if (draw.chance(40)) {
-    subject.set("lengths", draw_lengths(draw, (shortest + 1) / 2, shortest));
+    subject.set("lengths", draw_step_counts(draw, (shortest + 1) / 2, shortest));
     shortest = std::ranges::min(subject.extents("lengths"));
   }
   // Transcripts are a fraction of their sound; a few fill it, or do not fit.
   const int64_t longest = draw.pick<int64_t>(
       {shortest / 4, shortest / 2, shortest / 2, shortest, saturating_add(shortest, 1)});
-  subject.set("label_lengths",
-              draw_lengths(draw, draw.chance(20) ? 0 : 1, std::clamp<int64_t>(longest, 1, 300)));
+  subject.set("label_lengths", draw_step_counts(draw, draw.chance(20) ? 0 : 1,
+                                                std::clamp<int64_t>(longest, 1, 300)));
   draw_flag(draw, subject, "on_device", 50);
   return finish_case(draw, subject.normalize(), scale, {{"an empty size", empty_a_size}});
 }

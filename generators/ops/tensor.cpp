@@ -6,7 +6,7 @@
 namespace dnnfuzz {
 namespace {
 
-Extents draw_dims(Draw& draw, const Case& subject, Scale scale) {
+Extents draw_tensor_dims(Draw& draw, const Case& subject, Scale scale) {
   Extents dims(draw.pick<size_t>({1, 2, 3, 4, 4, 4, 4, 5, 5, 6, 7, 8}));
   const int64_t most = largest_parameter(subject);
   for (int64_t& size : dims) {
@@ -54,7 +54,7 @@ Drawn draw_tensor(Draw& draw, const Op& op, Scale scale) {
   Case subject(op);
   draw_api_and_type(draw, subject);
   if (draw.chance(5)) subject.set("type", "i8");
-  subject.set("dims", draw_dims(draw, subject, scale));
+  subject.set("dims", draw_tensor_dims(draw, subject, scale));
   if (!subject.is_legacy()) draw_alignment(draw, subject);
   if (subject.is_legacy() && subject.extents("dims").size() == 4 && draw.chance(50))
     subject.set("setter", "4d");

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t default_spatial_rank = 2;
 
-bool is_empty(const Value& value) { return std::holds_alternative<std::monostate>(value); }
+bool is_unset(const Value& value) { return std::holds_alternative<std::monostate>(value); }
 
 /// The op's first `axes` field: the one that carries the spatial rank in a line.
 const Field* leading_axes(const Op& op) {
@@ -40,7 +40,7 @@ size_t Case::place_of(std::string_view name) const {
 
 const Field& Case::field(std::string_view name) const { return op_->fields()[place_of(name)]; }
 
-bool Case::is_set(std::string_view name) const { return !is_empty(values_[place_of(name)]); }
+bool Case::is_set(std::string_view name) const { return !is_unset(values_[place_of(name)]); }
 
 Value Case::default_of(const Field& field) const {
   if (field.derive) return field.derive(*this);
@@ -51,7 +51,7 @@ Value Case::default_of(const Field& field) const {
 
 Value Case::value(std::string_view name) const {
   const size_t place = place_of(name);
-  return is_empty(values_[place]) ? default_of(op_->fields()[place]) : values_[place];
+  return is_unset(values_[place]) ? default_of(op_->fields()[place]) : values_[place];
 }
 
 Case& Case::set(std::string_view name, Value value) {
@@ -87,7 +87,7 @@ void Case::spread_axes() {
 Case& Case::normalize() {
   spread_axes();
   for (size_t place = 0; place < values_.size(); ++place) {
-    if (is_empty(values_[place])) continue;
+    if (is_unset(values_[place])) continue;
     const Field& field = op_->fields()[place];
     check_range(field, values_[place]);
     const bool was_needed =
@@ -106,7 +106,7 @@ std::string Case::line() const {
   std::string text = op_->name();
   for (size_t place = 0; place < values_.size(); ++place) {
     const std::string& name = op_->fields()[place].name;
-    if (!is_empty(values_[place]) || name == "api" || name == "type") {
+    if (!is_unset(values_[place]) || name == "api" || name == "type") {
       text.append(" ").append(name).append("=").append(value_text(value(name)));
     }
   }

@@ -3,49 +3,31 @@
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
 
-#include <array>
 #include <cstring>
+#include <utility>
 
 #include "reference/core/errors.h"
 
 namespace dnnfuzz {
-namespace {
-
-using namespace std::string_view_literals;
 
 constexpr size_t block_bytes = size_t{1} << 16U;
 
-/// An std::istream as RapidJSON's stream of bytes.
+/// An std::istream and an std::string, as RapidJSON's stream of bytes in and out.
 class ByteStream {
  public:
   using Ch = char;
   explicit ByteStream(std::istream& input) : input_(input) { refill(); }
 
-  // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these
-  [[nodiscard]] const char* Peek4() const {
-    for (const auto mark : {"\xEF\xBB\xBF"sv, "\xFF\xFE"sv, "\xFE\xFF"sv, "\0\0\xFE\xFF"sv}) {
-      if (block_.starts_with(mark)) return block_.data();
-    }
-    return nullptr;
-  }
+  [[nodiscard]] const char* Peek4() const { return block_.data(); }
   char Take() {
     if (place_ == size_) refill();
     is_past_end = size_ == 0;
     return is_past_end ? '\0' : block_[place_++];
   }
-  // NOLINTEND(readability-identifier-naming)
-
-  /// With no byte order mark, RapidJSON would guess from four bytes, which suits only JSON. A paste
-  /// may start with anything, so UTF-16 is told by which byte of each pair is often zero.
-  [[nodiscard]] rapidjson::UTFType unmarked_type() const {
-    std::array<size_t, 2> zeros{};
-    for (size_t at = 0; at < size_; ++at) zeros.at(at % 2) += block_[at] == '\0' ? 1U : 0U;
-
-    if ((zeros[0] > size_ / 8) == (zeros[1] > size_ / 8)) return rapidjson::kUTF8;
-    return zeros[0] > zeros[1] ? rapidjson::kUTF16BE : rapidjson::kUTF16LE;
-  }
+  void Put(char byte) { text += byte; }
 
   bool is_past_end = false;
+  std::string text;
 
  private:
   void refill() {
@@ -56,34 +38,15 @@ class ByteStream {
   }
 
   std::istream& input_;
-  std::string block_ = std::string(block_bytes, '\0');
+  std::string block_ = std::string(block_bytes, ' ');
   size_t size_ = 0;
   size_t place_ = 0;
 };
 
-/// Keeps the last unit, which RapidJSON swallows if it follows half of a surrogate pair.
-struct UnitStream : rapidjson::AutoUTFInputStream<unsigned, ByteStream> {
-  using AutoUTFInputStream::AutoUTFInputStream;
-  // RapidJSON's streams are not virtual.
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
-  unsigned Take() { return last = AutoUTFInputStream::Take(); }
-  unsigned last = 0;
-};
-
-/// RapidJSON 1.1's own StringBuffer adds to a null pointer on its first byte, which is undefined.
-struct StringStream {
-  using Ch = char;
-  // NOLINTNEXTLINE(readability-identifier-naming): RapidJSON calls it
-  void Put(char byte) { bytes += byte; }
-  std::string bytes;
-};
-
-}  // namespace
-
 struct TextReader::Decoder {
-  explicit Decoder(std::istream& input) : bytes(input), units(bytes, bytes.unmarked_type()) {}
+  explicit Decoder(std::istream& input) : bytes(input) {}
   ByteStream bytes;
-  UnitStream units;
+  rapidjson::AutoUTFInputStream<unsigned, ByteStream> units{bytes};
 };
 
 TextReader::TextReader(std::istream& input) : decoder_(std::make_unique<Decoder>(input)) {}
@@ -91,19 +54,16 @@ TextReader::TextReader(std::istream& input) : decoder_(std::make_unique<Decoder>
 TextReader::~TextReader() = default;
 
 std::string TextReader::read() {
+  using ToUtf8 = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
   auto& [bytes, units] = *decoder_;
-  StringStream text;
-  for (size_t count = 0; count < block_bytes && !bytes.is_past_end; ++count) {
-    if (unsigned code = 0; units.GetType() == rapidjson::kUTF8) {
-      text.Put(static_cast<char>(units.Take()));
-    } else if (rapidjson::AutoUTF<unsigned>::Decode(units, &code)) {
-      rapidjson::UTF8<>::Encode(text, code);
-    } else {
-      rapidjson::UTF8<>::Encode(text, 0xFFFD);
-      if (units.last > 0 && units.last < 0xD800) rapidjson::UTF8<>::Encode(text, units.last);
+  while (bytes.text.size() < block_bytes && !bytes.is_past_end) {
+    if (units.GetType() == rapidjson::kUTF8) {
+      bytes.Put(static_cast<char>(units.Take()));
+    } else if (!ToUtf8::Transcode(units, bytes)) {
+      throw InputError("it starts as UTF-16 or UTF-32, and then has bytes that are no character");
     }
   }
-  return std::move(text.bytes);
+  return std::exchange(bytes.text, {});
 }
 
 std::string printable(std::string_view text) {

@@ -7,11 +7,11 @@
 
 namespace dnnfuzz {
 
-/// Reads a stream of any size as UTF-8 with no byte order mark. Bytes that are no character pass
-/// through from UTF-8, and become U+FFFD from the others.
+/// Reads a stream of any size as UTF-8 with no byte order mark. UTF-8 passes through unchecked,
+/// since logs hold stray bytes.
 class TextReader {
  public:
-  /// This and `read` throw InputError when the stream cannot be read.
+  /// This and `read` throw InputError when the stream cannot be read or decoded.
   explicit TextReader(std::istream& input);
   ~TextReader();
   /// The next block; empty at the end.

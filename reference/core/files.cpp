@@ -79,4 +79,9 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
         fmt::format("{}: cannot write it: {}", path.string(), std::strerror(error)));
 }
 
+std::string from_environment(const char* name, const std::string& fallback) {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? fallback : value;
+}
+
 }  // namespace dnnfuzz

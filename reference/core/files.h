@@ -1,4 +1,4 @@
-// Whole-file reading and writing, with errors that name the file.
+// Whole-file reading and writing, with errors that name the file, and the environment.
 #pragma once
 
 #include <filesystem>
@@ -13,5 +13,8 @@ std::string read_user_file(const std::filesystem::path& path, int64_t limit);
 
 /// Replaces the file in one step, so that a reader never sees half of it.
 void write_file(const std::filesystem::path& path, std::string_view text);
+
+/// The value of an environment variable. One that is empty counts as not set.
+std::string from_environment(const char* name, const std::string& fallback = "");
 
 }  // namespace dnnfuzz

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "reference/core/encoding.h"
+#include "reference/core/errors.h"
 #include "reference/core/reason.h"
 #include "reference/core/signature.h"
 
@@ -57,21 +58,13 @@ TEST(TextReader, GivesTheSameTextForEveryEncoding) {
   for (const char* mark : {"", "\uFEFF", "\xFF\xFE", "\xFE\xFF"}) EXPECT_EQ(decoded(mark), "");
 }
 
-TEST(TextReader, KnowsUnmarkedUtf16ThatStartsOutsideAscii) {
-  EXPECT_EQ(decoded("\x6F\x27\x6F\x27 \0l\0o\0g\0"s), "\u276F\u276F log");
-  EXPECT_EQ(decoded("\x27\x6F\0 \0l\0o\0g"s), "\u276F log");
-  EXPECT_EQ(decoded("\xFF\xFE\0\x4E\0\x4E\0\x4E"s), "\u4E00\u4E00\u4E00");
-}
-
-TEST(TextReader, HalfASurrogatePairTakesNoLineEndWithIt) {
-  EXPECT_EQ(decoded("\xFF\xFE#\0\x3D\xD8\n\0x\0"s), "#\uFFFD\nx");
-  EXPECT_EQ(decoded("\xFF\xFE#\0\0\xDE\n\0\x3D\xD8"s), "#\uFFFD\n\uFFFD");
+TEST(TextReader, HalfASurrogatePairIsRefusedSinceItWouldTakeALineEndWithIt) {
+  EXPECT_THROW(decoded("\xFF\xFE#\0\x3D\xD8\n\0x\0"s), InputError);
 }
 
 TEST(TextReader, LosesNoByteOfShortLongOrLatin1Text) {
-  for (const std::string& text :
-       {"a"s, "ab"s, "add"s, "a\0b\0 and a line of plain text"s, "# caf\xE9\nadd"s,
-        std::string(65536, 'x'), std::string(200'001, 'x')})
+  for (const std::string& text : {"a"s, "ab"s, "add"s, "add\0\0 and more"s, "# caf\xE9\nadd"s,
+                                  std::string(65536, 'x'), std::string(200'001, 'x')})
     EXPECT_EQ(decoded(text), text);
 }
 

@@ -8,7 +8,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 void expect_both(const std::string& line, const Named& given, const Named& due) {
   const Evaluation evaluation(line, given);
@@ -96,8 +96,8 @@ TEST(Differences, AnyTiedMaximumMayTakeTheGradient) {
 }
 
 TEST(Differences, TheLowestMaximumHasNoContractAndGradientsSumInTheirOwnType) {
-  EXPECT_TRUE(Evaluation("pool.fwd type=f16", {{"x", {-65504}}}).accepts("y", 0, -infinity));
-  EXPECT_FALSE(Evaluation("pool.fwd type=f16", {{"x", {-65472}}}).accepts("y", 0, -infinity));
+  EXPECT_TRUE(Evaluation("pool.fwd type=f16", {{"x", {-65504}}}).accepts("y", 0, -unbounded));
+  EXPECT_FALSE(Evaluation("pool.fwd type=f16", {{"x", {-65472}}}).accepts("y", 0, -unbounded));
   // In bf16, 256 + 1 + 1 is 256.
   const Named given{{"x", {0, 0, 9, 0, 0}}, {"dy", {256, 1, 1}}};
   EXPECT_TRUE(Evaluation("pool.bwd type=bf16 in=5 window=3", given).accepts("dx", 2, 256));

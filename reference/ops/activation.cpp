@@ -44,14 +44,14 @@ class Activation {
   const PointFunction* function_;
 };
 
-Formula forward(const Case& subject, const Tensors& tensors) {
+Formula activate(const Case& subject, const Tensors& tensors) {
   return by_element(tensors[1], 6,
                     [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
                       io.blend(1, index, activation.value(io, io.at(0, index)));
                     });
 }
 
-Formula backward(const Case& subject, const Tensors& tensors) {
+Formula activation_gradient(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y, dy, dx };
   Formula formula = by_element(
       tensors[dx], 12, [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
@@ -66,7 +66,7 @@ Formula backward(const Case& subject, const Tensors& tensors) {
   return formula;
 }
 
-const Checks& rules() {
+const Checks& activation_rules() {
   static const Checks rows{
       {{"activation.not-identity", Api::legacy, Demand::illegal, Allowed::either, Tier::plan,
         "API reference, cudnnActivationMode_t: IDENTITY is only for the fused convolution"},
@@ -90,15 +90,15 @@ Family activation_ops() {
       define({.name = "activation.fwd",
               .fields = fields,
               .operands = {x, image_output("y")},
-              .rules = {&rules()},
-              .formula = forward,
+              .rules = {&activation_rules()},
+              .formula = activate,
               .in_place = {"y", "x"}}),
       define({.name = "activation.bwd",
               .fields = fields,
               .operands = {x, image_input("y", Domain::derived), image_input("dy"),
                            image_output("dx")},
-              .rules = {&rules(), &one_layout_rules()},
-              .formula = backward,
+              .rules = {&activation_rules(), &one_layout_rules()},
+              .formula = activation_gradient,
               .in_place = {"dx", "dy"}}),
   };
 }

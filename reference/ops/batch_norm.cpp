@@ -138,7 +138,7 @@ void put_moments(const Channels& channels, const FormulaIo& io, int64_t channel,
   io.put(saved + 1, channel, io.exactly(1 / std::sqrt(squares / count - mean * mean + epsilon)));
 }
 
-Formula backward(const Case& subject, const Tensors& tensors) {
+Formula batch_norm_gradient(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, dy, scale, dx, dscale, dbias };
   const Channels channels(subject);
   const auto saved = find_tensor(tensors, "mean");
@@ -179,7 +179,7 @@ Formula backward(const Case& subject, const Tensors& tensors) {
   return formula;
 }
 
-const Checks& rules() {
+const Checks& batch_norm_rules() {
   static const Checks rows{
       {{"batchnorm.epsilon-not-negative", Api::legacy, Demand::illegal, Allowed::bad_param,
         Tier::plan, "cudnn_ops.h: CUDNN_BN_MIN_EPSILON"},
@@ -255,7 +255,7 @@ Family batch_norm_ops() {
   const Fields fields = leading_fields(false) + image_fields() +
                         Fields{word_field("mode", {"spatial", "persistent", "per_activation"}),
                                real_field("epsilon", 1e-5)};
-  const std::vector<const Checks*> checks{&rules(), &one_layout_rules(), &norm_rules()};
+  const std::vector<const Checks*> checks{&batch_norm_rules(), &one_layout_rules(), &norm_rules()};
   std::vector<const Checks*> ex_checks = checks;
   ex_checks.push_back(&ex_rules());
   const Operand x = image_input("x");
@@ -294,7 +294,7 @@ Family batch_norm_ops() {
             output("y", image_dims, Prior::never).when("ex"),
             output("dz", image_dims, Prior::never).when(adds)},
            ex_checks,
-           backward}),
+           batch_norm_gradient}),
   };
 }
 

@@ -8,14 +8,14 @@ Extents bias_dims(const Case& subject) {
   return with_leading(1, subject.integer("c"), Extents(subject.spatial_rank(), 1));
 }
 
-int64_t terms_of(const Case& subject) {
+int64_t bias_terms(const Case& subject) {
   return std::max<int64_t>(
       1, saturating_multiply(subject.integer("n"), product(subject.extents("in"))));
 }
 
 Formula sum_by_channel(const Case& subject, const Tensors& tensors) {
   const int64_t area = product(subject.extents("in"));
-  const int64_t terms = terms_of(subject);
+  const int64_t terms = bias_terms(subject);
   return by_element(
       tensors[1], 2 * static_cast<double>(terms),
       [=, channels = subject.integer("c")](const FormulaIo& io, int64_t channel) {
@@ -34,7 +34,7 @@ Family bias_gradient_ops() {
                   .operands = {image_input("dy"), output("dbias", bias_dims)},
                   .rules = {},
                   .formula = sum_by_channel,
-                  .terms = terms_of})};
+                  .terms = bias_terms})};
 }
 
 }  // namespace dnnfuzz

@@ -8,8 +8,8 @@
 namespace dnnfuzz {
 namespace {
 
-using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using MatrixView = Eigen::Map<Matrix>;
+using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using MatrixView = Eigen::Map<RowMajorMatrix>;
 
 constexpr int64_t in_padding = -1;
 
@@ -116,7 +116,7 @@ class Block {
   int64_t first_;
   int64_t count_;
   Extents places_;
-  Matrix unfolded_;
+  RowMajorMatrix unfolded_;
 };
 
 /// Sums the terms of one output element by the definition. It shares no matrix code with Block.

@@ -6,7 +6,7 @@
 namespace dnnfuzz {
 namespace {
 
-enum : uint8_t { x, cost, dx, labels, label_lengths, lengths };
+enum : uint8_t { activations, cost, gradient, labels, label_lengths, lengths };
 
 constexpr double impossible = -std::numeric_limits<double>::infinity();
 constexpr int64_t label_period = 251;
@@ -75,7 +75,7 @@ class Utterance {
         shares[to_size(states_[state])] += std::exp(through(step, state) - all);
       for (size_t label = 0; label < shares.size(); ++label) {
         const double probability = std::exp(logs_[step][label]);
-        io_.put(dx, index_of(static_cast<int64_t>(step)) + static_cast<int64_t>(label),
+        io_.put(gradient, index_of(static_cast<int64_t>(step)) + static_cast<int64_t>(label),
                 fits ? bounded(probability - shares[label],
                                (probability + shares[label]) * std::expm1(3 * error) + error / 64)
                      : bounded(0, 0));
@@ -92,7 +92,7 @@ class Utterance {
     Dense scores;
     double total = impossible;
     for (int64_t label = 0; label < classes_; ++label) {
-      const double score = scores.emplace_back(io_.value_at(x, index_of(step) + label));
+      const double score = scores.emplace_back(io_.value_at(activations, index_of(step) + label));
       largest_ = std::isfinite(score) ? std::max(largest_, std::abs(score)) : 2 * largest_score;
       total = log_sum(total, score);
     }
@@ -170,10 +170,10 @@ void add_tensors(const Case& subject, Tensors& tensors) {
              list_tensor("labels", count, drawn_labels(subject, count)),
              list_tensor("label_lengths", batch, listed_for_batch(subject, "label_lengths")),
              list_tensor("lengths", batch, listed_for_batch(subject, "lengths"))};
-  tensors[dx].has_gaps = true;
+  tensors[gradient].has_gaps = true;
 }
 
-const Checks& rules() {
+const Checks& ctc_rules() {
   static const Checks rows{
       {{"ctc.f32", Api::legacy, Demand::inexpressible, Allowed::either, Tier::descriptor,
         "API reference, cudnnCTCLoss: float only, and no document gives the costs another type"},
@@ -213,7 +213,7 @@ Family ctc_ops() {
        .fields = leading_fields(false, {"legacy"}, {"tnc"}) + sequence_fields() +
                  Fields{{"label_lengths", FieldKind::list, Extents{0}}, flag_field("on_device")},
        .operands = {},
-       .rules = {&rules()},
+       .rules = {&ctc_rules()},
        .formula = loss,
        .adjust = add_tensors,
        .joint_shrinks = sequence_shrinks,

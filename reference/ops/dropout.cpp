@@ -4,10 +4,9 @@
 namespace dnnfuzz {
 namespace {
 
-enum : uint8_t { x, y, dy, dx };
-
 /// The gradient is judged by the mask of the forward call before it.
 Formula drop(const Case& subject, const Tensors& tensors) {
+  enum : uint8_t { x, y, dy, dx };
   const bool goes_back = tensors.size() > dx;
   return by_element(
       tensors[y], 8, [=, rate = subject.real("rate")](const FormulaIo& io, int64_t index) {
@@ -29,12 +28,12 @@ Formula drop(const Case& subject, const Tensors& tensors) {
 
 void report_mask(const Case& subject, Tensors& tensors) {
   // Among special values are zeros, which would pass for dropped ones.
-  tensors[y].reported = {.drop_rate = subject.real("rate"),
-                         .is_whole = subject.word("data") != "special",
-                         .is_scaled = true};
+  tensors[*find_tensor(tensors, "y")].reported = {.drop_rate = subject.real("rate"),
+                                                  .is_whole = subject.word("data") != "special",
+                                                  .is_scaled = true};
 }
 
-const Checks& rules() {
+const Checks& dropout_rules() {
   static const Checks rows{
       {{"dropout.rate-below-1", Api::legacy, Demand::inexpressible, Allowed::either,
         Tier::descriptor,
@@ -47,7 +46,7 @@ const Checks& rules() {
         Tier::descriptor,
         "no document says how the mask of one layout maps to a gradient in another"},
        [](const Shapes& shapes) {
-         return shapes.tensors.size() > dx &&
+         return find_tensor(shapes.tensors, "dx") &&
                 std::ranges::any_of(shapes.tensors, [&](const Tensor& tensor) {
                   return tensor.strides != shapes.tensors.front().strides;
                 });
@@ -67,7 +66,7 @@ Family dropout_ops() {
       define({.name = "dropout.fwd",
               .fields = fields,
               .operands = {source, masked},
-              .rules = {&rules()},
+              .rules = {&dropout_rules()},
               .formula = drop,
               .adjust = report_mask,
               .in_place = {"y", "x"},
@@ -76,7 +75,7 @@ Family dropout_ops() {
               .fields = fields,
               .operands = {source, masked, input("dy", image_dims),
                            output("dx", image_dims, Prior::never)},
-              .rules = {&rules()},
+              .rules = {&dropout_rules()},
               .formula = drop,
               .adjust = report_mask,
               .in_place = {"dx", "dy"},

@@ -26,7 +26,7 @@ void add_weights(const Case& subject, const Fusion& fusion, Tensors& tensors) {
   }
 }
 
-void add_tensors(const Case& subject, Tensors& tensors) {
+void add_graph_tensors(const Case& subject, Tensors& tensors) {
   const Fusion fusion(subject);
   const auto add = [&](std::string name, size_t number, std::string_view shape,
                        Role role) -> Tensor& {
@@ -58,7 +58,7 @@ void add_tensors(const Case& subject, Tensors& tensors) {
     add("y", fusion.graph.size(), "full", Role::output);
 }
 
-int64_t terms_of(const Case& subject) {
+int64_t graph_terms(const Case& subject) {
   const Fusion fusion(subject);
   return std::max<int64_t>(
       4, fusion.multiplies() ? product(Extents{fusion.inner, fusion.taps, fusion.taps}) : 0);
@@ -71,7 +71,7 @@ std::vector<Case> simpler_graphs(const Case& subject) {
   return shrinks;
 }
 
-const Checks& rules() {
+const Checks& fusion_rules() {
   static const Checks rows{
       {{"fusion.x-is-not-broadcast", Api::graph, Demand::inexpressible, Allowed::either,
         Tier::descriptor,
@@ -142,10 +142,10 @@ Family fusion_ops() {
                                integer_field("columns", 1),
                                ranged_field("taps", 1, 1, 15)},
               .operands = {},
-              .rules = {&rules()},
+              .rules = {&fusion_rules()},
               .formula = fusion_formula,
-              .terms = terms_of,
-              .adjust = add_tensors,
+              .terms = graph_terms,
+              .adjust = add_graph_tensors,
               .joint_shrinks = simpler_graphs,
               .validate = [](const Case& subject) { FusionGraph::parse(subject.word("graph")); }})};
 }

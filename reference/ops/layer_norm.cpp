@@ -7,7 +7,7 @@
 namespace dnnfuzz {
 namespace {
 
-Extents weight_dims(const Case& subject) {
+Extents row_weight_dims(const Case& subject) {
   return with_leading(1, subject.integer("c"), subject.extents("in"));
 }
 
@@ -29,7 +29,7 @@ struct Saved {
   std::optional<size_t> inverse;
 };
 
-Formula forward(const Case& subject, const Tensors& tensors) {
+Formula normalize_rows(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, scale, y };
   const Lanes rows = Lanes::across_sample(tensors[x].dims);
   const auto bias = find_tensor(tensors, "bias");
@@ -151,7 +151,7 @@ class Gradients {
   double epsilon_;
 };
 
-Formula backward(const Case& subject, const Tensors& tensors) {
+Formula row_norm_gradient(const Case& subject, const Tensors& tensors) {
   const Gradients gradients(subject, tensors);
   return gradients.work() > formula_work_limit ? gradients.by_rows_and_columns()
                                                : gradients.whole();
@@ -166,25 +166,25 @@ Family layer_norm_ops() {
   Family family;
   for (const bool is_centred : {true, false}) {
     const Operand x = image_input("x");
-    const Operand scale = input("scale", weight_dims, Domain::nonzero);
+    const Operand scale = input("scale", row_weight_dims, Domain::nonzero);
     std::vector<Operand> there{x, scale, image_output("y"),
                                output("inverse", row_dims).batched().statistic().when("saved")};
     std::vector<Operand> back{x,
                               image_input("dy"),
                               scale,
                               image_output("dx"),
-                              output("dscale", weight_dims),
+                              output("dscale", row_weight_dims),
                               input("inverse", row_dims, Domain::derived).batched().statistic()};
     if (is_centred) {
-      there.insert(there.end(), {input("bias", weight_dims),
+      there.insert(there.end(), {input("bias", row_weight_dims),
                                  output("mean", row_dims).batched().statistic().when("saved")});
-      back.insert(back.end(), {output("dbias", weight_dims),
+      back.insert(back.end(), {output("dbias", row_weight_dims),
                                input("mean", row_dims, Domain::derived).batched().statistic()});
     }
     const std::string name = is_centred ? "layernorm" : "rmsnorm";
-    family.push_back(define(
-        {name + ".fwd", fields + Fields{flag_field("saved", true)}, there, checks, forward}));
-    family.push_back(define({name + ".bwd", fields, back, checks, backward}));
+    family.push_back(define({name + ".fwd", fields + Fields{flag_field("saved", true)}, there,
+                             checks, normalize_rows}));
+    family.push_back(define({name + ".bwd", fields, back, checks, row_norm_gradient}));
   }
   return family;
 }

@@ -52,7 +52,7 @@ struct Lrn {
   double offset;
 };
 
-Formula forward(const Case& subject, const Tensors& tensors) {
+Formula normalize_locally(const Case& subject, const Tensors& tensors) {
   const Lanes lanes = Lanes::across_channels(tensors[0].dims);
   return lanes.formula(20, [lanes, lrn = Lrn(subject)](const FormulaIo& io, int64_t lane) {
     const Numbers x = lanes.read(io, 0, lane);
@@ -62,7 +62,7 @@ Formula forward(const Case& subject, const Tensors& tensors) {
   });
 }
 
-Formula backward(const Case& subject, const Tensors& tensors) {
+Formula lrn_gradient(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y, dy, dx };
   const Lanes lanes = Lanes::across_channels(tensors[x].dims);
   return lanes.formula(40, [lanes, lrn = Lrn(subject)](const FormulaIo& io, int64_t lane) {
@@ -86,7 +86,7 @@ Formula backward(const Case& subject, const Tensors& tensors) {
   });
 }
 
-const Checks& rules() {
+const Checks& lrn_rules() {
   using enum Demand;
   static const Checks rows{
       {{"lrn.window-fits-unsigned", Api::legacy, inexpressible, Allowed::either, Tier::descriptor,
@@ -127,15 +127,15 @@ Family lrn_ops() {
   const Fields fields = leading_fields(false, {"legacy"}) + image_fields() +
                         Fields{integer_field("window", 1), real_field("gain", 1),
                                real_field("power", 0.75), real_field("offset", 2)};
-  const std::vector<const Checks*> checks{&rules(), &one_layout_rules()};
+  const std::vector<const Checks*> checks{&lrn_rules(), &one_layout_rules()};
   const Operand x = image_input("x");
   return {
-      define({"lrn.fwd", fields, {x, image_output("y")}, checks, forward}),
+      define({"lrn.fwd", fields, {x, image_output("y")}, checks, normalize_locally}),
       define({"lrn.bwd",
               fields,
               {x, image_input("y", Domain::derived), image_input("dy"), image_output("dx")},
               checks,
-              backward}),
+              lrn_gradient}),
   };
 }
 

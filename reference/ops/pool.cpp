@@ -11,7 +11,7 @@ Extents pooled_dims(const Case& subject) {
   return with_leading(subject.integer("n"), subject.integer("c"), subject.extents("out"));
 }
 
-bool parameters_fit_int(const Pool& pool) {
+bool window_fits_int(const Pool& pool) {
   return all_fit_int32(pool.window) && all_fit_int32(pool.pad) && all_fit_int32(pool.pad_end) &&
          all_fit_int32(pool.stride);
 }
@@ -30,13 +30,13 @@ bool has_empty_step(const Shapes& shapes) {
   });
 }
 
-const Checks& rules() {
+const Checks& pool_rules() {
   using enum Demand;
   using enum Allowed;
   static const Checks rows{
       {{"pool.parameters-fit-int", Api::legacy, inexpressible, either, Tier::descriptor,
         "cudnn_ops.h: windows, pads and strides are int"},
-       [](const Shapes& shapes) { return !parameters_fit_int(Pool(shapes.subject)); }},
+       [](const Shapes& shapes) { return !window_fits_int(Pool(shapes.subject)); }},
       {{"pool.symmetric-padding", Api::legacy, inexpressible, either, Tier::descriptor,
         "cudnn_ops.h: one pad for each axis"},
        [](const Shapes& shapes) { return shapes.subject.is_set("pad_end"); }},
@@ -78,7 +78,7 @@ const Checks& rules() {
       {{"pool.extents-fit-int", Api::both, limit, either, Tier::plan,
         "no document promises pads, strides or padded sizes past 32 bits"},
        [](const Shapes& shapes) {
-         return !parameters_fit_int(Pool(shapes.subject)) ||
+         return !window_fits_int(Pool(shapes.subject)) ||
                 on_some_axis(shapes, [](const Pool& pool, size_t axis) {
                   return pool.padded(axis) > largest_int32;
                 });
@@ -153,7 +153,7 @@ Family pool_ops() {
       define({.name = "pool.fwd",
               .fields = fields,
               .operands = {x, output("y", pooled_dims).batched()},
-              .rules = {&rules()},
+              .rules = {&pool_rules()},
               .formula = pool_forward,
               .joint_shrinks = shrink_windows}),
       define({.name = "pool.bwd",
@@ -164,7 +164,7 @@ Family pool_ops() {
                                .batched()
                                .typed(index_type)
                                .when("indices")},
-              .rules = {&rules(), &one_layout_rules()},
+              .rules = {&pool_rules(), &one_layout_rules()},
               .formula = pool_backward,
 
               .joint_shrinks = shrink_windows}),

@@ -84,17 +84,17 @@ Formula reduce(const Case& subject, const Tensors& tensors) {
 }
 
 /// Fusion engines reduce into f32 only.
-ElementType result_type(const Case& subject) {
+ElementType reduced_type(const Case& subject) {
   return subject.is_legacy() ? element_type(subject.word("type")) : at_least_f32(subject);
 }
 
-void adjust(const Case& subject, Tensors& tensors) {
+void adjust_reduction(const Case& subject, Tensors& tensors) {
   if (subject.word("mode") == "mul") tensors[0].domain = Domain::nonzero;
   // The call takes a bare pointer for these.
   if (subject.flag("indices")) tensors[2].strides = packed_strides(tensors[2].dims);
 }
 
-const Checks& rules() {
+const Checks& reduce_rules() {
   using enum Demand;
   static const Checks rows{
       {{"reduce.some-axis", Api::legacy, illegal, Allowed::either, Tier::plan,
@@ -137,15 +137,15 @@ Family reduce_ops() {
                                            "norm2", "mul_no_zeros"}),
                        flag_field("indices"), flag_field("nan")},
       .operands =
-          {input("x", listed_dims), output("y", ones).typed(result_type).broadcast(),
+          {input("x", listed_dims), output("y", ones).typed(reduced_type).broadcast(),
            output("index", result_dims, Prior::never).typed(ElementType::i32).when("indices")},
-      .rules = {&rules()},
+      .rules = {&reduce_rules()},
       .formula = reduce,
       .terms =
           [](const Case& subject) {
             return picks_one(subject.word("mode")) ? 4 : product(reduced_dims(subject));
           },
-      .adjust = adjust,
+      .adjust = adjust_reduction,
   })};
 }
 

@@ -76,7 +76,7 @@ class TensorList {
   Tensors& tensors_;
 };
 
-void add_tensors(const Case& subject, Tensors& tensors) {
+void add_rnn_tensors(const Case& subject, Tensors& tensors) {
   TensorList list(subject, tensors);
   const int64_t width = list.rnn.inputs_of(1);
   list.sequence("x", list.rnn.c, Role::input);
@@ -100,7 +100,7 @@ void add_tensors(const Case& subject, Tensors& tensors) {
   }
 }
 
-const Checks& rules() {
+const Checks& rnn_rules() {
   using enum Demand;
   using enum Allowed;
   static const Checks rows{
@@ -224,9 +224,9 @@ Family rnn_ops() {
     return define({.name = name,
                    .fields = std::move(all),
                    .operands = {},
-                   .rules = {&rules()},
+                   .rules = {&rnn_rules()},
                    .formula = rnn_formula,
-                   .adjust = add_tensors,
+                   .adjust = add_rnn_tensors,
                    .joint_shrinks = shrinks_of,
                    .blends = false});
   };

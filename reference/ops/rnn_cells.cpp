@@ -11,12 +11,12 @@ Bounded squash(const FormulaIo& io, const PointFunction& function, const Bounded
   return io.stored(io.rounding().operand.digits <= 11 ? result.widened(0x1p-10) : result);
 }
 
-Bounded sigmoid(const FormulaIo& io, const Bounded& sum) {
+Bounded gate_sigmoid(const FormulaIo& io, const Bounded& sum) {
   static const PointFunction& function = point_function("sigmoid");
   return squash(io, function, sum);
 }
 
-Bounded tanh_of(const FormulaIo& io, const Bounded& sum) {
+Bounded gate_tanh(const FormulaIo& io, const Bounded& sum) {
   static const PointFunction& function = point_function("tanh");
   return squash(io, function, sum);
 }
@@ -30,15 +30,15 @@ CellStep step_forward(const FormulaIo& io, Cell cell, const Gates& input, const 
                       const Bounded& carried) {
   const auto sum = [&](size_t gate) { return input.at(gate) + recurrent.at(gate); };
   if (cell == Cell::lstm) {
-    const Gates gates{sigmoid(io, sum(0)), sigmoid(io, sum(1)), tanh_of(io, sum(2)),
-                      sigmoid(io, sum(3))};
+    const Gates gates{gate_sigmoid(io, sum(0)), gate_sigmoid(io, sum(1)), gate_tanh(io, sum(2)),
+                      gate_sigmoid(io, sum(3))};
     const Bounded state = io.stored(gates[1] * carried + gates[0] * gates[2]);
-    return {gates, carried, state, io.stored(gates[3] * tanh_of(io, state))};
+    return {gates, carried, state, io.stored(gates[3] * gate_tanh(io, state))};
   }
   if (cell == Cell::gru) {
-    const Bounded reset = sigmoid(io, sum(0));
-    const Bounded update = sigmoid(io, sum(1));
-    const Bounded fresh = tanh_of(io, input[2] + reset * recurrent[2]);
+    const Bounded reset = gate_sigmoid(io, sum(0));
+    const Bounded update = gate_sigmoid(io, sum(1));
+    const Bounded fresh = gate_tanh(io, input[2] + reset * recurrent[2]);
     return {{reset, update, fresh},
             carried,
             recurrent[2],
@@ -46,7 +46,7 @@ CellStep step_forward(const FormulaIo& io, Cell cell, const Gates& input, const 
   }
   const Bounded total = io.stored(sum(0));
   return {
-      {}, carried, total, cell == Cell::tanh ? tanh_of(io, total) : larger(total, io.exactly(0))};
+      {}, carried, total, cell == Cell::tanh ? gate_tanh(io, total) : larger(total, io.exactly(0))};
 }
 
 CellGradient step_back(const FormulaIo& io, Cell cell, const CellStep& step, const Bounded& hidden,
@@ -54,7 +54,7 @@ CellGradient step_back(const FormulaIo& io, Cell cell, const CellStep& step, con
   const Gates& gates = step.gates;
   const Bounded zero = io.exactly(0);
   if (cell == Cell::lstm) {
-    const Bounded squashed = tanh_of(io, step.inner);
+    const Bounded squashed = gate_tanh(io, step.inner);
     const Bounded state = io.stored(cell_state + hidden * gates[3] * tanh_slope(squashed));
     const Gates sums{
         state * gates[2] * sigmoid_slope(gates[0]), state * step.carried * sigmoid_slope(gates[1]),

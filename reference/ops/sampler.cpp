@@ -75,7 +75,7 @@ Bounded known_if(bool is_known, const Bounded& number) {
   return is_known ? number : number.unknown();
 }
 
-Formula forward(const Case& subject, const Tensors& tensors) {
+Formula sample_image(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, y };
   const Sampler sampler(subject, tensors);
   return by_element(tensors[y], 100, [=](const FormulaIo& io, int64_t index) {
@@ -136,7 +136,7 @@ void grid_gradient(const FormulaIo& io, const Sampler& sampler, const Precision&
   io.blend(dgrid, 2 * place + 1, known_if(is_known, totals[1].result_in(storage)));
 }
 
-Formula backward(const Case& subject, const Tensors& tensors) {
+Formula sampler_gradient(const Case& subject, const Tensors& tensors) {
   const Sampler sampler(subject, tensors);
   const Precision storage = storage_precision(tensors);
   const int64_t area = saturating_multiply(sampler.height, sampler.width);
@@ -177,7 +177,7 @@ void add_grid(const Case& subject, Tensors& tensors) {
     tensors.push_back(plain_tensor(subject, "dgrid", dims, Role::output));
 }
 
-const Checks& rules() {
+const Checks& sampler_rules() {
   static const Checks rows{
       {{"sampler.two-axes", Api::legacy, Demand::inexpressible, Allowed::either, Tier::descriptor,
         "API reference, cudnnSpatialTfSamplerForward: only 2-D transformations exist"},
@@ -205,14 +205,14 @@ Family sampler_ops() {
       define({.name = "sampler.fwd",
               .fields = fields,
               .operands = {image, output("y", sampled_dims)},
-              .rules = {&rules(), &one_layout_rules()},
-              .formula = forward,
+              .rules = {&sampler_rules(), &one_layout_rules()},
+              .formula = sample_image,
               .adjust = add_grid}),
       define({.name = "sampler.bwd",
               .fields = fields,
               .operands = {image, input("dy", sampled_dims), output("dx", image_dims)},
-              .rules = {&rules(), &one_layout_rules()},
-              .formula = backward,
+              .rules = {&sampler_rules(), &one_layout_rules()},
+              .formula = sampler_gradient,
               .adjust = add_grid}),
   };
 }

@@ -11,7 +11,7 @@ Lanes lanes_of(const Case& subject) {
   return subject.is_set("mode") ? Lanes::across_sample(dims) : Lanes::across_channels(dims);
 }
 
-Formula forward(const Case& subject, const Tensors& /*tensors*/) {
+Formula softmax_formula(const Case& subject, const Tensors& /*tensors*/) {
   const Lanes lanes = lanes_of(subject);
   const bool is_log = subject.word("algorithm") == "log";
   const bool is_shifted = subject.word("algorithm") != "fast";
@@ -33,7 +33,7 @@ Formula forward(const Case& subject, const Tensors& /*tensors*/) {
 }
 
 /// It holds for any `y`, so that input need not come from a forward pass.
-Formula backward(const Case& subject, const Tensors& /*tensors*/) {
+Formula softmax_gradient(const Case& subject, const Tensors& /*tensors*/) {
   const Lanes lanes = lanes_of(subject);
   const bool is_log = subject.word("algorithm") == "log";
   return lanes.formula(6, [=](const FormulaIo& io, int64_t lane) {
@@ -63,14 +63,14 @@ Family softmax_ops() {
               .fields = fields,
               .operands = {image_input("x", Domain::wide), image_output("y")},
               .rules = {},
-              .formula = forward,
+              .formula = softmax_formula,
               .in_place = {"y", "x"}}),
       define(
           {.name = "softmax.bwd",
            .fields = fields,
            .operands = {image_input("dy"), image_input("y", Domain::positive), image_output("dx")},
            .rules = {&one_layout_rules()},
-           .formula = backward,
+           .formula = softmax_gradient,
            .adjust = give_y_its_sign,
            .in_place = {"dx", "dy"}}),
   };

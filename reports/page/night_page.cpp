@@ -30,7 +30,7 @@ std::string date_of(const std::string& name) {
                      name.substr(9, 2), name.substr(11, 2));
 }
 
-Page opening_of(const Night& night, const NightDetails& details) {
+Page night_opening(const Night& night, const NightDetails& details) {
   Page page{
       fmt::format("{}, {} UTC", night.tested.empty() ? "This machine" : night.tested,
                   date_of(night.name)),
@@ -176,7 +176,7 @@ Section timings_section(const NightDetails& details) {
 
 Page night_page(const Nights& nights, const NightDetails& details) {
   const Night& night = nights.nights.back();
-  Page page = opening_of(night, details);
+  Page page = night_opening(night, details);
   Section fresh{findings_title};
   Section known{"Findings that fail nothing"};
   Section doubtful{"Seen, but not confirmed"};

@@ -7,8 +7,8 @@
 namespace dnnfuzz {
 namespace {
 
-constexpr size_t room_for_repros = size_t{400} << 10U;
-constexpr size_t room_for_entries = size_t{800} << 10U;
+constexpr size_t markdown_room_for_repros = size_t{400} << 10U;
+constexpr size_t markdown_room_for_entries = size_t{800} << 10U;
 
 /// In a block, so that a case line and a command can be copied as they stand.
 std::string facts_block(const std::vector<Fact>& facts) {
@@ -18,7 +18,7 @@ std::string facts_block(const std::vector<Fact>& facts) {
   return markdown_block(lines) + "\n";
 }
 
-std::string folded(const std::string& title, const std::string& body) {
+std::string folded_markdown(const std::string& title, const std::string& body) {
   return fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n\n",
                      xml_text(one_line(title)), body);
 }
@@ -33,7 +33,7 @@ std::string table_markdown(const Table& table) {
     for (const Cell& cell : cells) text += " " + markdown_text(shortened(cell.text)) + " |";
     text += "\n";
   }
-  return table.title.empty() ? text + "\n" : folded(table.title, text);
+  return table.title.empty() ? text + "\n" : folded_markdown(table.title, text);
 }
 
 std::string entry_markdown(const PageEntry& entry, bool has_room_for_repro) {
@@ -43,7 +43,7 @@ std::string entry_markdown(const PageEntry& entry, bool has_room_for_repro) {
                                  markdown_text(join(tags, ", "))) +
                      facts_block(entry.facts) + table_markdown(entry.fields);
   if (!entry.repro.empty() && has_room_for_repro)
-    text += folded("repro.cpp", markdown_block(entry.repro, "cpp"));
+    text += folded_markdown("repro.cpp", markdown_block(entry.repro, "cpp"));
   return text;
 }
 
@@ -55,7 +55,7 @@ std::string page_markdown(const Page& page) {
                      table_markdown(page.verdicts) + facts_block(page.facts);
   int64_t left_out = 0;
   const auto add = [&](const std::string& part) {
-    const bool fits = text.size() + part.size() < room_for_entries;
+    const bool fits = text.size() + part.size() < markdown_room_for_entries;
     text += fits ? part : "";
     left_out += fits ? 0 : 1;
   };
@@ -64,7 +64,7 @@ std::string page_markdown(const Page& page) {
     for (const std::string& note : section.notes) add("- " + markdown_text(shortened(note)) + "\n");
     if (!section.notes.empty()) text += "\n";
     for (const PageEntry& entry : section.entries)
-      add(entry_markdown(entry, text.size() < room_for_repros));
+      add(entry_markdown(entry, text.size() < markdown_room_for_repros));
     for (const Table& table : section.tables) add(table_markdown(table));
   }
   if (left_out > 0)

@@ -31,7 +31,7 @@ int64_t first_call_on(const Trace& trace, std::string_view subject) {
 }
 
 /// The last call before the case is torn down.
-int64_t last_call(const Trace& trace) {
+int64_t last_call_of_change(const Trace& trace) {
   const auto found = std::find_if(trace.rbegin(), trace.rend(), [](const Step& step) {
     return step.call() != nullptr && step.call()->function.find("Destroy") == std::string::npos;
   });
@@ -93,7 +93,8 @@ Trace support_steps(const Trace& trace, const Case& subject) {
   }
   if (const int64_t planned = first_call(trace, asks_for_workspace); planned >= 0)
     return slice(trace, planned, Cut::dependencies);
-  return last_call(trace) < 0 ? Trace{} : slice(trace, last_call(trace), Cut::nothing);
+  return last_call_of_change(trace) < 0 ? Trace{}
+                                        : slice(trace, last_call_of_change(trace), Cut::nothing);
 }
 
 Trace workspace_steps(const Trace& trace, const Case& subject) {
@@ -144,7 +145,7 @@ std::string print_workspace_repro(const Trace& trace, const ReproFacts& facts, i
 
 std::string print_timing_repro(const Trace& trace, const ReproFacts& facts,
                                std::optional<int64_t> first, double factor) {
-  const int64_t last = first ? last_call(trace) : first_call(trace, waits_for_device);
+  const int64_t last = first ? last_call_of_change(trace) : first_call(trace, waits_for_device);
   if (last < 1) return "";
   Trace steps(trace.begin(), trace.begin() + last + 1);
   steps.insert(steps.begin() + std::min(last, first.value_or(last - 1)),

@@ -10,7 +10,7 @@
 namespace dnnfuzz {
 namespace {
 
-Environment build(const std::string& version, int64_t number) {
+Environment build_at(const std::string& version, int64_t number) {
   Environment environment;
   environment.title = "cuDNN " + version;
   environment.library = "/home/ann's team/" + version + "/libcudnn.so.9";
@@ -32,8 +32,8 @@ TEST(LocalPaths, ForeignTextKeepsOnlyTheNamesOfFiles) {
 }
 
 TEST(LocalPaths, ACommandNamesBuildsByTheirVersions) {
-  const Environment before = build("9.19.0", 91900);
-  const Environment after = build("9.25.0", 92500);
+  const Environment before = build_at("9.19.0", 91900);
+  const Environment after = build_at("9.25.0", 92500);
   EXPECT_EQ(portable_command("../ann/dnnfuzz bisect --cudnn " + shell_quote(before.library) +
                                  " --cudnn " + shell_quote(after.library) +
                                  " --gpu '/my cards/new one.json' 'conv.fwd n=2'",
@@ -43,9 +43,9 @@ TEST(LocalPaths, ACommandNamesBuildsByTheirVersions) {
 }
 
 TEST(WithdrawnRelease, IsSaidToBeOneAndIsFetchedByItsWholeVersion) {
-  EXPECT_EQ(describe(build("9.25.0", 92500)), "cuDNN 9.25.0 (withdrawn)");
-  EXPECT_EQ(describe(build("9.25.1", 92501)), "cuDNN 9.25.1");
-  EXPECT_NE(build_script(build("9.25.0", 92500), Tier::plan).find("cu13==9.25.0.15'"),
+  EXPECT_EQ(describe(build_at("9.25.0", 92500)), "cuDNN 9.25.0 (withdrawn)");
+  EXPECT_EQ(describe(build_at("9.25.1", 92501)), "cuDNN 9.25.1");
+  EXPECT_NE(build_script(build_at("9.25.0", 92500), Tier::plan).find("cu13==9.25.0.15'"),
             std::string::npos);
 }
 

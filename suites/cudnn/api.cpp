@@ -9,18 +9,19 @@
 namespace dnnfuzz::cudnn {
 namespace {
 
-bool mentions(std::string_view status, std::initializer_list<std::string_view> words) {
+bool status_mentions(std::string_view status, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(
       words, [&](std::string_view word) { return status.find(word) != std::string_view::npos; });
 }
 
 StatusKind kind_of(std::string_view status) {
-  if (mentions(status, {"PREREQUISITE_MISSING", "INCOMPATIBLE_CUDA"}))
+  if (status_mentions(status, {"PREREQUISITE_MISSING", "INCOMPATIBLE_CUDA"}))
     return StatusKind::unavailable;
-  if (mentions(status, {"ALLOC_FAILED", "ALLOCATION_FAILED"})) return StatusKind::out_of_memory;
-  if (mentions(status, {"NOT_SUPPORTED", "ARCH_MISMATCH"})) return StatusKind::not_supported;
-  return mentions(status, {"BAD_PARAM", "INVALID_VALUE"}) ? StatusKind::bad_param
-                                                          : StatusKind::failure;
+  if (status_mentions(status, {"ALLOC_FAILED", "ALLOCATION_FAILED"}))
+    return StatusKind::out_of_memory;
+  if (status_mentions(status, {"NOT_SUPPORTED", "ARCH_MISMATCH"})) return StatusKind::not_supported;
+  return status_mentions(status, {"BAD_PARAM", "INVALID_VALUE"}) ? StatusKind::bad_param
+                                                                 : StatusKind::failure;
 }
 
 }  // namespace
@@ -68,7 +69,7 @@ Refusal Api::refusal_of(cudnnStatus_t status, const CallName& name) {
     return context_.library.get(NVIDIA_FUNCTION(cudnnGetErrorString))(status);
   });
   const std::string reason = words_of("cudnnGetLastErrorString", [&] { return last_error(); });
-  if (mentions(text, {"SUBLIBRARY", "STATUS_VERSION_MISMATCH"})) {
+  if (status_mentions(text, {"SUBLIBRARY", "STATUS_VERSION_MISMATCH"})) {
     throw EnvironmentError(fmt::format("{} is incomplete or mixes versions: {} gave {}. {}",
                                        context_.library.path(), name.text(), text, reason));
   }

@@ -3,17 +3,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "reference/core/files.h"
 #include "reference/core/text.h"
 
 namespace dnnfuzz::cudnn {
 namespace {
 
 constexpr const char* driver_name = "libcuda.so.1";
-
-std::string variable(const char* name, const std::string& fallback = "") {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? fallback : value;
-}
 
 bool holds_driver(const std::string& folder) {
   std::error_code ignored;
@@ -23,7 +19,7 @@ bool holds_driver(const std::string& folder) {
 
 /// Without loading it: only a worker may do that.
 bool has_own_driver() {
-  Words folders = split(variable("LD_LIBRARY_PATH"), ':');
+  Words folders = split(from_environment("LD_LIBRARY_PATH"), ':');
   folders.insert(folders.end(), {"/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu",
                                  "/usr/lib/aarch64-linux-gnu"});
   std::ifstream file("/etc/ld.so.cache", std::ios::binary);
@@ -37,17 +33,18 @@ bool has_own_driver() {
 }  // namespace
 
 std::string cache_folder() {
-  return variable("DNNFUZZ_CACHE",
-                  variable("XDG_CACHE_HOME", variable("HOME") + "/.cache") + "/dnnfuzz");
+  return from_environment(
+      "DNNFUZZ_CACHE",
+      from_environment("XDG_CACHE_HOME", from_environment("HOME") + "/.cache") + "/dnnfuzz");
 }
 
 bool needs_cached_driver() {
-  return variable("DNNFUZZ_DRIVER_LIBRARY").empty() && !has_own_driver();
+  return from_environment("DNNFUZZ_DRIVER_LIBRARY").empty() && !has_own_driver();
 }
 
 std::optional<std::string> spare_driver_folder() {
   const std::string folder =
-      variable("DNNFUZZ_DRIVER_LIBRARY", cache_folder() + "/cuda-compat/cuda-compat");
+      from_environment("DNNFUZZ_DRIVER_LIBRARY", cache_folder() + "/cuda-compat/cuda-compat");
   if (folder == "none" || !holds_driver(folder) || has_own_driver()) return std::nullopt;
   return std::filesystem::absolute(folder).string();
 }

@@ -4,17 +4,13 @@
 #include <unistd.h>
 
 #include "reference/core/errors.h"
+#include "reference/core/files.h"
 #include "suites/cudnn/driver_library.h"
 
 namespace dnnfuzz::cudnn {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 /// `pattern` may hold wildcards; `folder` is taken as it is.
 Words expand(const fs::path& folder, const std::string& pattern) {
@@ -53,7 +49,7 @@ std::optional<fs::path> find_under(const fs::path& prefix) {
 
 /// The prefix of the Python that this shell would start.
 std::optional<fs::path> python_prefix() {
-  for (const fs::path folder : split(variable("PATH"), ':')) {
+  for (const fs::path folder : split(from_environment("PATH"), ':')) {
     for (const char* name : {"python3", "python"}) {
       // By way of the program, so that "bin/" does as well as "bin".
       if (access((folder / name).c_str(), X_OK) == 0)
@@ -71,12 +67,13 @@ Words active_environments() {
     // With the system's Python, pip installs into these.
     const bool is_system = *prefix == "/usr" || *prefix == "/";
     const Words tops =
-        is_system ? Words{variable("HOME") + "/.local", "/usr/local"} : Words{*prefix};
+        is_system ? Words{from_environment("HOME") + "/.local", "/usr/local"} : Words{*prefix};
     for (const std::string& top : tops)
       std::ranges::copy(expand(top, "lib*/python*/*-packages"), std::back_inserter(folders));
     if (!expand(*prefix, "conda-meta").empty()) folders = {*prefix};
   }
-  folders.insert(folders.end(), {variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")});
+  folders.insert(folders.end(),
+                 {from_environment("VIRTUAL_ENV"), from_environment("CONDA_PREFIX")});
   return folders;
 }
 
@@ -84,14 +81,14 @@ Words active_environments() {
 Words usual_prefixes() {
   Words prefixes = loader_folders();
   // The wheel's own environment, which need not be the active one. It lies in its site-packages.
-  if (const fs::path python = variable("DNNFUZZ_PYTHON"); !python.empty()) {
+  if (const fs::path python = from_environment("DNNFUZZ_PYTHON"); !python.empty()) {
     const fs::path package = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
     prefixes.insert(prefixes.end(), {package.parent_path(), python.parent_path().parent_path()});
   }
   std::ranges::copy(active_environments(), std::back_inserter(prefixes));
-  prefixes.insert(prefixes.end(), {variable("CUDA_HOME"), "/usr/local/cuda", "/usr/local", "/usr",
-                                   variable("HOME") + "/.local"});
-  for (const std::string& folder : split(variable("PATH"), ':'))
+  prefixes.insert(prefixes.end(), {from_environment("CUDA_HOME"), "/usr/local/cuda", "/usr/local",
+                                   "/usr", from_environment("HOME") + "/.local"});
+  for (const std::string& folder : split(from_environment("PATH"), ':'))
     prefixes.push_back(fs::path(folder).parent_path());
   prefixes.push_back(fs::path(DNNFUZZ_CUDNN_LIBRARY).parent_path());
   std::erase(prefixes, "");
@@ -100,14 +97,14 @@ Words usual_prefixes() {
 
 /// Places that nothing selects by itself, but that a user may well mean.
 Words other_prefixes() {
-  Words prefixes = split(variable("PYTHONPATH"), ':');
+  Words prefixes = split(from_environment("PYTHONPATH"), ':');
   const auto add = [&](const fs::path& folder, const char* pattern) {
     std::ranges::copy(expand(folder, pattern), std::back_inserter(prefixes));
   };
   add("/usr/local", "cuda-*");
   add(".", "*venv");
   add(".", ".venv");
-  for (const std::string& root : {variable("HOME"), std::string("/opt")}) {
+  for (const std::string& root : {from_environment("HOME"), std::string("/opt")}) {
     for (const char* pattern : {"*conda*", "*conda*/envs/*", ".conda/envs/*", "*forge*",
                                 "*forge*/envs/*", "*mamba/envs/*"})
       add(root, pattern);
@@ -169,7 +166,7 @@ std::vector<CachedBuild> cached_builds() {
 }
 
 Words loader_folders() {
-  Words folders = split(variable("LD_LIBRARY_PATH"), ':');
+  Words folders = split(from_environment("LD_LIBRARY_PATH"), ':');
   std::erase(folders, "");
   return folders;
 }
@@ -222,7 +219,7 @@ std::string search_path_for(const fs::path& library) {
 }
 
 std::string loader_path_for(const fs::path& library) {
-  const std::string inherited = variable("LD_LIBRARY_PATH");
+  const std::string inherited = from_environment("LD_LIBRARY_PATH");
   return search_path_for(library) + (inherited.empty() ? "" : ":" + inherited);
 }
 
@@ -234,7 +231,7 @@ Words header_folders(const fs::path& library) {
     std::ranges::copy(expand(prefix.parent_path(), "cu*/include"), std::back_inserter(candidates));
   candidates.insert(candidates.end(),
                     {DNNFUZZ_CUDNN_HEADERS, DNNFUZZ_CUDA_HEADERS,
-                     variable("CUDA_HOME") + "/include", "/usr/local/cuda/include"});
+                     from_environment("CUDA_HOME") + "/include", "/usr/local/cuda/include"});
   Words folders;
   for (const char* header : {"cudnn.h", "cuda_runtime_api.h", "crt/host_defines.h", "nv/target"}) {
     const auto found = std::ranges::find_if(

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "reports/page/parts.h"
 #include "reports/render/text.h"
 
 namespace dnnfuzz {
@@ -13,11 +14,6 @@ double quantile(std::vector<double> samples, double fraction) {
   const auto below = static_cast<size_t>(place);
   const size_t above = std::min(below + 1, samples.size() - 1);
   return samples[below] + (place - static_cast<double>(below)) * (samples[above] - samples[below]);
-}
-
-std::string time_text(double seconds) {
-  if (seconds < 1e-3) return fmt::format("{:.1f} us", seconds * 1e6);
-  return seconds < 1 ? fmt::format("{:.2f} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
 }
 
 std::string engine_row(std::string_view role, const TimedCase& timed, const EngineTiming& timing) {

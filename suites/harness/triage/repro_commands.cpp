@@ -60,12 +60,10 @@ Words build_arguments(const Environment& environment, const fs::path& source,
                                   environment.target == TargetKind::stand_in ? 1 : 0));
   Words places;
   for (const std::string& folder : folders) {
-    if (folder != "/usr/include") places.push_back("-I" + folder);
+    if (!folder.empty() && folder != "/usr/include") places.push_back("-I" + folder);
   }
   std::ranges::copy(libraries_of(environment), std::back_inserter(places));
-  const char* named = std::getenv("CXX");
-  const char* compiler = named == nullptr || *named == '\0' ? "c++" : named;
-  return compiling(split(trim(compiler), ' '), source, program, places);
+  return compiling(split(trim(from_environment("CXX", "c++")), ' '), source, program, places);
 }
 
 std::string local_build_line(const Environment& environment, const std::string& program,
@@ -87,7 +85,8 @@ std::string portable_build_line(const Environment& environment, const std::strin
     const std::string name = library.filename();
     const size_t ending = name.find(".so.");
     const size_t minor = ending == std::string::npos ? ending : name.find('.', ending + 4);
-    places.push_back("-l:" + name.substr(0, minor));
+    // The wheel's copy of oneDNN has a checksum in its name.
+    places.push_back(name.starts_with("libdnnl-") ? "-ldnnl" : "-l:" + name.substr(0, minor));
   }
   return shell_line(compiling({"c++"}, program + ".cpp", program, places));
 }

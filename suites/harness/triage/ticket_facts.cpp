@@ -12,6 +12,7 @@
 #include "suites/cudnn/locate.h"
 #include "suites/cudnn/versions.h"
 #include "suites/harness/triage/logged_run.h"
+#include "suites/harness/version/version.h"
 
 namespace dnnfuzz {
 namespace {
@@ -48,7 +49,7 @@ Words versions_of(const Environment& environment, const Words& libraries) {
                                : ""),
       "driver: " + (environment.driver.empty() ? "none" : environment.driver),
       join({cudnn::distribution_name(), cudnn::kernel_name(), cudnn::c_library_name()}, ", "),
-      "dnnfuzz " DNNFUZZ_VERSION};
+      "dnnfuzz " + own_version()};
   const Words wanted{"libcu", "libnv", "libstdc++", "libz.",
                      environment.target == TargetKind::onednn ? "libdnnl" : "libdnnfuzz"};
   for (const std::filesystem::path library : libraries) {

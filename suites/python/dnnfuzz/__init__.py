@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dnnfuzz.workload import CaptureError, Workload
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     import torch
 
 __all__ = ["CaptureError", "Workload", "capture"]
+
+# The build writes it, with the commit. A checkout's own copy of the package has none.
+_stamp = Path(__file__).with_name("version.txt")
+__version__ = _stamp.read_text().strip() if _stamp.exists() else "0+unbuilt"
 
 
 def capture(

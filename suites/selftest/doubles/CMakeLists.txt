@@ -4,7 +4,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
 file(GLOB sources CONFIGURE_DEPENDS standin/*.cpp)
 add_library(dnnfuzz_standin SHARED ${sources})
 target_link_libraries(dnnfuzz_standin PRIVATE reference nvidia_headers ${CUDNN_LIBRARY})
-target_precompile_headers(dnnfuzz_standin REUSE_FROM standard_headers)
+compile_by_folder(dnnfuzz_standin)
+# It defines what CUDA's headers define in the other files.
+set_property(SOURCE standin/modules.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(dnnfuzz_standin PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL)
 
 add_library(dnnfuzz_regressed SHARED regressed.cpp)
@@ -17,4 +19,3 @@ set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
 
 add_executable(logged_calls logged_calls.cpp)
 target_link_libraries(logged_calls PRIVATE suites)
-target_precompile_headers(logged_calls REUSE_FROM standard_headers)

@@ -20,12 +20,12 @@ using Names = std::set<std::string>;
 /// The page lists what the headers of this version declare.
 constexpr int listed_version = 92900;
 
-struct Reason {
+struct Omission {
   const char* names;
   const char* why;
 };
 
-std::vector<Reason> untested_functions() {
+std::vector<Omission> untested_functions() {
   return {
       {".*CausalConv1d.*|Gnn.*", "Not yet. These families are new, and each needs ops of its own"},
       {".*(Attn|SeqData).*",
@@ -52,7 +52,7 @@ std::vector<Reason> untested_functions() {
   };
 }
 
-std::vector<Reason> untested_operations() {
+std::vector<Omission> untested_operations() {
   return {
       {"BN_.*|GEN_STATS", "Not yet. They are the pieces of a batch norm fused with a convolution"},
       {"BLOCK_SCALE_QUANTIZE", "Not yet. Block scales are tested on inputs only"},
@@ -82,11 +82,11 @@ std::string quoted_list(const Names& names) {
 }
 
 std::string table_of(const char* kind, const Names& declared, const Names& used,
-                     const std::vector<Reason>& reasons) {
+                     const std::vector<Omission>& reasons) {
   Names tested;
   std::vector<Names> left(reasons.size());
   for (const std::string& name : declared) {
-    const auto reason = std::ranges::find_if(reasons, [&](const Reason& each) {
+    const auto reason = std::ranges::find_if(reasons, [&](const Omission& each) {
       return std::regex_match(name, std::regex(each.names));
     });
     if (used.contains(name))

@@ -5,7 +5,7 @@
 namespace dnnfuzz {
 namespace {
 
-using Campaign = Driving;
+using Fuzzing = Driving;
 
 Json finding_with(const Json& summary, const std::string& signature) {
   for (const Json& finding : summary.at("findings")) {
@@ -22,7 +22,7 @@ int64_t query(const std::filesystem::path& run, const char* sql) {
   return statement.integer(0);
 }
 
-TEST_F(Campaign, FindsThePlannersCrashAndShrinksItToOneElement) {
+TEST_F(Fuzzing, FindsThePlannersCrashAndShrinksItToOneElement) {
   const Answer answer = dnnfuzz(
       "run --cudnn $CUDNN --gpu h100 --op conv.dgrad --sizes extreme --seed 1 --cases 2500 "
       "--triage-time 2m --timeout 1s --fail-on any --out run");
@@ -42,7 +42,7 @@ TEST_F(Campaign, FindsThePlannersCrashAndShrinksItToOneElement) {
   EXPECT_EQ(query(folder / "run", "SELECT count(*) FROM results"), 2500);
 }
 
-TEST_F(Campaign, FindsTheWrongOutputShape) {
+TEST_F(Fuzzing, FindsTheWrongOutputShape) {
   ASSERT_EQ(dnnfuzz("run --cudnn $CUDNN --tier descriptor --op 'conv.*' --seed 1 --cases 30000 "
                     "--fail-on never --out run")
                 .code,
@@ -53,7 +53,7 @@ TEST_F(Campaign, FindsTheWrongOutputShape) {
   EXPECT_EQ(summary().at("verdicts").at("harness-error"), 0);
 }
 
-TEST_F(Campaign, EveryProfilePlansEveryDirection) {
+TEST_F(Fuzzing, EveryProfilePlansEveryDirection) {
   for (const std::string gpu :
        {"t4", "a100", "a6000", "l4", "rtx4090", "h100", "h200", "b200", "rtxpro6000"}) {
     const Answer answer = shell(
@@ -68,7 +68,7 @@ TEST_F(Campaign, EveryProfilePlansEveryDirection) {
   }
 }
 
-TEST_F(Campaign, ARefusalNeverGivesAnEarlierCasesReason) {
+TEST_F(Fuzzing, ARefusalNeverGivesAnEarlierCasesReason) {
   const Answer answer = shell(R"(
       $DNNFUZZ generate --op 'pool.*,conv.fwd' --seed 1 --cases 1500 | grep api=legacy >legacy.txt
       sed 's/^/conv.fwd c=8 k=8 heuristic=a\n/' legacy.txt |
@@ -78,7 +78,7 @@ TEST_F(Campaign, ARefusalNeverGivesAnEarlierCasesReason) {
   EXPECT_EQ(read("after"), read("alone"));
 }
 
-TEST_F(Campaign, AnEmptyTensorIsRefusedByName) {
+TEST_F(Fuzzing, AnEmptyTensorIsRefusedByName) {
   const Json result =
       Json::parse(dnnfuzz("replay --cudnn $CUDNN --json 'tensor api=legacy dims=10x288x0x0'").out);
   EXPECT_EQ(result.at("verdict"), "refused");
@@ -87,13 +87,13 @@ TEST_F(Campaign, AnEmptyTensorIsRefusedByName) {
   EXPECT_EQ(result.at("tier"), "descriptor");
 }
 
-TEST_F(Campaign, AnOutputTooLargeToDescribeIsStillAskedFor) {
+TEST_F(Fuzzing, AnOutputTooLargeToDescribeIsStillAskedFor) {
   const Answer answer =
       dnnfuzz("replay --cudnn $CUDNN 'conv.fwd api=legacy in=3x1 pad=2147483647x0'");
   EXPECT_THAT(answer.out, HasSubstr("output dims 1x1x1x1, expected 1x1x4294967297x1"));
 }
 
-TEST_F(Campaign, MinimizePrintsTheCaseLast) {
+TEST_F(Fuzzing, MinimizePrintsTheCaseLast) {
   const Answer answer = dnnfuzz(
       "minimize --cudnn $CUDNN --out small 'conv.fwd api=legacy type=f16 n=7 c=3 in=9x9 "
       "dilation=0x1 unchecked=1'");
@@ -102,7 +102,7 @@ TEST_F(Campaign, MinimizePrintsTheCaseLast) {
               testing::EndsWith("\nconv.fwd api=legacy type=f32 dilation=0x0 unchecked=1\n"));
 }
 
-TEST_F(Campaign, OnednnRaisesNoAlarmOnOrdinarySizes) {
+TEST_F(Fuzzing, OnednnRaisesNoAlarmOnOrdinarySizes) {
   const Answer answer = dnnfuzz(
       "run --target onednn --op 'conv.*' --sizes tiny,small --seed 1 --cases 1500 --out run");
   EXPECT_EQ(answer.code, 0) << answer.out;
@@ -113,13 +113,13 @@ TEST_F(Campaign, OnednnRaisesNoAlarmOnOrdinarySizes) {
       1000);
 }
 
-TEST_F(Campaign, WorkThatOnlyANaiveKernelDoesIsBudgetedAndNoHang) {
+TEST_F(Fuzzing, WorkThatOnlyANaiveKernelDoesIsBudgetedAndNoHang) {
   const Answer answer = dnnfuzz(
       "replay --target onednn 'conv.dgrad in=131071 filter=65536 stride=33554431 dilation=2'");
   EXPECT_THAT(answer.out, HasSubstr("over the work budget"));
 }
 
-TEST_F(Campaign, CtrlCKeepsEverythingSoFarAndLeavesNoWorker) {
+TEST_F(Fuzzing, CtrlCKeepsEverythingSoFarAndLeavesNoWorker) {
   const Answer answer = shell(R"(
       $DNNFUZZ run --target onednn --sizes tiny --seed 1 --time 1h --out run 2>progress &
       until grep -q 'cases,' progress; do sleep 0.2; done
@@ -131,7 +131,7 @@ TEST_F(Campaign, CtrlCKeepsEverythingSoFarAndLeavesNoWorker) {
   EXPECT_EQ(summary().at("cases"), query(folder / "run", "SELECT count(*) FROM cases"));
 }
 
-TEST_F(Campaign, BenchGivesGoogleBenchmarksJsonAndStoresTimings) {
+TEST_F(Fuzzing, BenchGivesGoogleBenchmarksJsonAndStoresTimings) {
   for (const std::string target : {"--target onednn", "--cudnn $STANDIN"}) {
     const Answer answer = shell(
         "rm -rf run; printf 'conv.fwd c=%s k=8 in=8x8 filter=3\\n' 8 16 8 >step.txt; $DNNFUZZ "
@@ -151,7 +151,7 @@ TEST_F(Campaign, BenchGivesGoogleBenchmarksJsonAndStoresTimings) {
   }
 }
 
-TEST_F(Campaign, TheBundleRunsGpuCheckFromAnotherFolder) {
+TEST_F(Fuzzing, TheBundleRunsGpuCheckFromAnotherFolder) {
   const Answer answer = shell(R"(
       DNNFUZZ_BUILT=$DNNFUZZ $SOURCE/ci/bundle bundle.tar.xz && mkdir 'else where' && tar -xf bundle.tar.xz -C 'else where' &&
       cd 'else where' && ldd dnnfuzz/bin/dnnfuzz | grep 'libdnnl.*else where' && ! find . -iname '*cud*' -not -name '*.md' -not -name get-cudnn | grep . &&
@@ -170,7 +170,7 @@ TEST_F(Campaign, TheBundleRunsGpuCheckFromAnotherFolder) {
   EXPECT_EQ(shell("ls dnnfuzz-*.budget").code, 0) << "the rehearsal takes the real lock";
 }
 
-TEST_F(Campaign, GpuCheckLeavesItsArchiveWhateverEndsItAndRanksTheFaults) {
+TEST_F(Fuzzing, GpuCheckLeavesItsArchiveWhateverEndsItAndRanksTheFaults) {
   const std::string check =
       "export DNNFUZZ_REHEARSAL=1 DNNFUZZ_JOBS=2 CUDA_VISIBLE_DEVICES=0 TMPDIR=$PWD\n"
       "check() { exec $SOURCE/ci/gpu-check \"$@\"; }\n";

@@ -185,9 +185,9 @@ TEST_F(Evidence, AShapeFromAFilterThatWrappedIsWrong) {
   EXPECT_THAT(dnnfuzz(replay + "100'").out, Not(StartsWith("wrong-shape")));
 }
 
-using Machine = Driving;
+using BusyMachine = Driving;
 
-TEST_F(Machine, ALimitOrAFullOutputIsNamed) {
+TEST_F(BusyMachine, ALimitOrAFullOutputIsNamed) {
   for (const std::string limit : {"-v 300000", "-n 20", "-f 1000"}) {
     const Answer answer =
         shell(fmt::format("ulimit {}; $DNNFUZZ replay --cudnn $CUDNN conv.fwd", limit));
@@ -197,7 +197,7 @@ TEST_F(Machine, ALimitOrAFullOutputIsNamed) {
   EXPECT_EQ(dnnfuzz("replay --cudnn $CUDNN --tier descriptor conv.fwd >/dev/full").code, 3);
 }
 
-TEST_F(Machine, AWorkerKilledAsItStartsIsReplaced) {
+TEST_F(BusyMachine, AWorkerKilledAsItStartsIsReplaced) {
   const Answer answer = shell(
       "echo '#include <csignal>\n#include <unistd.h>\n#include <cerrno>\n#include <cstring>\n"
       "int killed = !strcmp(program_invocation_short_name, \"exe\") && !unlink(\"marker\") && "
@@ -208,7 +208,7 @@ TEST_F(Machine, AWorkerKilledAsItStartsIsReplaced) {
   EXPECT_FALSE(std::filesystem::exists(folder / "marker"));
 }
 
-TEST_F(Machine, AStoppedHolderOfTheGpusLockIsNamed) {
+TEST_F(BusyMachine, AStoppedHolderOfTheGpusLockIsNamed) {
   const Answer answer = shell(
       "export DNNFUZZ_STANDIN_GPUS=one CUDA_VISIBLE_DEVICES=0; replay() { $DNNFUZZ replay --cudnn "
       "$STANDIN conv.fwd; }; "
@@ -221,14 +221,14 @@ TEST_F(Machine, AStoppedHolderOfTheGpusLockIsNamed) {
               testing::ContainsRegex("held by process [0-9]+ .sh., which is stopped"));
 }
 
-TEST_F(Machine, AGpuInExclusiveModeIsNotCalledLost) {
+TEST_F(BusyMachine, AGpuInExclusiveModeIsNotCalledLost) {
   const Answer answer =
       shell("DNNFUZZ_STANDIN_FAULT=exclusive $DNNFUZZ replay --cudnn $STANDIN conv.fwd");
   EXPECT_EQ(answer.code, 3);
   EXPECT_THAT(answer.errors, AllOf(HasSubstr("compute mode is exclusive"), Not(HasSubstr("lost"))));
 }
 
-TEST_F(Machine, NewerStickyErrorsAreTheKernelsFault) {
+TEST_F(BusyMachine, NewerStickyErrorsAreTheKernelsFault) {
   for (const std::string error : {"226", "721"}) {
     EXPECT_THAT(shell("DNNFUZZ_STANDIN_FAULT=sticky_error DNNFUZZ_STANDIN_ERROR=" + error +
                       " $DNNFUZZ replay --cudnn $STANDIN conv.fwd dilation=2")
@@ -237,12 +237,12 @@ TEST_F(Machine, NewerStickyErrorsAreTheKernelsFault) {
   }
 }
 
-TEST_F(Machine, NoProgramSearchesTheCurrentFolder) {
+TEST_F(BusyMachine, NoProgramSearchesTheCurrentFolder) {
   EXPECT_THAT(shell("readelf -d $DNNFUZZ $DNNFUZZ-conformance | grep PATH").out,
               AllOf(HasSubstr("$ORIGIN/../lib"), Not(testing::ContainsRegex(":]|::|\\[:"))));
 }
 
-TEST_F(Machine, AReproFindsTheHeadersOfWheels) {
+TEST_F(BusyMachine, AReproFindsTheHeadersOfWheels) {
   const Answer answer = shell(
       "mkdir -p nvidia/{cudnn/lib,cu13/include,cuda_nvcc/include/crt}\n"
       "ln -s $(dirname $CUDNN)/libcudnn* nvidia/cudnn/lib/\n"

@@ -180,19 +180,19 @@ TEST_F(EveryOp, AQueryThatSeesNoKeyMustGiveZero) {
   }
 }
 
-struct Plant {
+struct OpPlant {
   std::string fault;
   std::string op;
   std::string minimum;
 };
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for this name
-void PrintTo(const Plant& plant, std::ostream* out) { *out << plant.fault; }
+void PrintTo(const OpPlant& plant, std::ostream* out) { *out << plant.fault; }
 
-class PlantedInOp : public EveryOp, public testing::WithParamInterface<Plant> {};
+class PlantedInOp : public EveryOp, public testing::WithParamInterface<OpPlant> {};
 
 TEST_P(PlantedInOp, IsFoundShrunkAndReproduced) {
-  const Plant& plant = GetParam();
+  const OpPlant& plant = GetParam();
   const Answer answer = on_stand_in(
       plant.fault,
       fmt::format(
@@ -211,47 +211,50 @@ TEST_P(PlantedInOp, IsFoundShrunkAndReproduced) {
 INSTANTIATE_TEST_SUITE_P(
     Fault, PlantedInOp,
     testing::Values(
-        Plant{"wrong_element", "softmax.fwd", "softmax.fwd api=legacy type=f32 engine=only"},
-        Plant{"biased_variance,legacy", "batchnorm.train",
-              "batchnorm.train api=legacy type=f32 [nc]=2 running=1 engine=only"},
-        Plant{"mirrored_window", "lrn.bwd", "lrn.bwd api=legacy type=f32 c=2 window=2 engine=only"},
-        Plant{"counts_padding,legacy", "pool.fwd",
-              "pool.fwd api=legacy type=f32 window=1x2 pad=0x1 mode=avg engine=only"},
-        Plant{"drops_nan", "activation.fwd",
-              "activation.fwd api=legacy type=f32 .*nan=1 data=special .*"},
-        Plant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"},
-        Plant{"wide_window", "attention.bwd", "attention.bwd api=graph type=f16 .*window=1( .*)?"},
-        Plant{"top_left", "attention.fwd",
-              "attention.fwd api=graph type=f16 .*diagonal=bottom_right.*"},
-        Plant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},
-        Plant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
-        Plant{"early_offset", "attention.bwd", "attention.bwd api=graph type=f16 .*ragged=1.*"},
-        Plant{"pages_in_order", "attention.fwd", "attention.fwd api=graph type=f16 .*page=.*"},
-        Plant{"unscaled_dropout", "attention.fwd", "attention.fwd api=graph type=f16 .*dropout=.*"},
-        Plant{"other_mask", "attention.bwd", "attention.bwd api=graph type=f16 .*dropout=.*"},
-        Plant{"drops_factor", "attention.fwd", "attention.fwd api=graph type=e[45]m[23] .*"},
-        Plant{"first_expert", "matmul.grouped", "matmul.grouped api=graph .*experts=2.*"},
-        Plant{"swapped_gates", "rnn.fwd", "rnn.fwd api=legacy type=f32( engine=[a-z_]+)?"},
-        Plant{"reverses_padding", "rnn.fwd",
-              "rnn.fwd api=legacy .*steps=2 .*lengths=1 .*bidirectional=1.*"},
-        Plant{"stale_reserve", "rnn.bwd", "rnn.bwd api=legacy type=f32 .*"},
-        Plant{"skips_repeats", "ctc",
-              "ctc api=legacy type=f32 steps=[23] c=2 label_lengths=2( .*)?"},
-        Plant{"unmasked_dz", "batchnorm.bwd",
-              "batchnorm.bwd api=legacy type=f16 .*fuse=add_relu.*"},
-        Plant{"half_pixel", "sampler.fwd", "sampler.fwd api=legacy type=f32 .*engine=only"},
-        Plant{"half_pixel", "sampler.bwd", "sampler.bwd api=legacy type=f32 .*engine=only"},
-        Plant{"first_sample", "conv.bias_grad",
-              "conv.bias_grad api=legacy type=f32 n=2 engine=only"},
-        Plant{"unscaled_dropout", "dropout.fwd", "dropout.fwd api=legacy type=f32 .*engine=only"},
-        Plant{"other_mask", "dropout.bwd", "dropout.bwd api=legacy type=f32 engine=only"},
-        Plant{"reversed_vectors,legacy", "conv.fwd", "conv.fwd api=legacy type=i8 .*vector=4.*"},
-        Plant{"clobbers_input", "activation.fwd",
-              "activation.fwd api=legacy type=f32 (inplace|beta)=1 engine=only"},
-        Plant{"wrong_tan", "fusion", "fusion api=graph type=f32 graph=tan( [a-z_]+=[0-9a-z]+)*"},
-        Plant{"reads_padding", "attention.fwd",
-              "attention.fwd api=graph type=f16 .*key_lengths=[01] .*form=unified.*"}),
-    [](const testing::TestParamInfo<Plant>& each) {
+        OpPlant{"wrong_element", "softmax.fwd", "softmax.fwd api=legacy type=f32 engine=only"},
+        OpPlant{"biased_variance,legacy", "batchnorm.train",
+                "batchnorm.train api=legacy type=f32 [nc]=2 running=1 engine=only"},
+        OpPlant{"mirrored_window", "lrn.bwd",
+                "lrn.bwd api=legacy type=f32 c=2 window=2 engine=only"},
+        OpPlant{"counts_padding,legacy", "pool.fwd",
+                "pool.fwd api=legacy type=f32 window=1x2 pad=0x1 mode=avg engine=only"},
+        OpPlant{"drops_nan", "activation.fwd",
+                "activation.fwd api=legacy type=f32 .*nan=1 data=special .*"},
+        OpPlant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"},
+        OpPlant{"wide_window", "attention.bwd",
+                "attention.bwd api=graph type=f16 .*window=1( .*)?"},
+        OpPlant{"top_left", "attention.fwd",
+                "attention.fwd api=graph type=f16 .*diagonal=bottom_right.*"},
+        OpPlant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},
+        OpPlant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
+        OpPlant{"early_offset", "attention.bwd", "attention.bwd api=graph type=f16 .*ragged=1.*"},
+        OpPlant{"pages_in_order", "attention.fwd", "attention.fwd api=graph type=f16 .*page=.*"},
+        OpPlant{"unscaled_dropout", "attention.fwd",
+                "attention.fwd api=graph type=f16 .*dropout=.*"},
+        OpPlant{"other_mask", "attention.bwd", "attention.bwd api=graph type=f16 .*dropout=.*"},
+        OpPlant{"drops_factor", "attention.fwd", "attention.fwd api=graph type=e[45]m[23] .*"},
+        OpPlant{"first_expert", "matmul.grouped", "matmul.grouped api=graph .*experts=2.*"},
+        OpPlant{"swapped_gates", "rnn.fwd", "rnn.fwd api=legacy type=f32( engine=[a-z_]+)?"},
+        OpPlant{"reverses_padding", "rnn.fwd",
+                "rnn.fwd api=legacy .*steps=2 .*lengths=1 .*bidirectional=1.*"},
+        OpPlant{"stale_reserve", "rnn.bwd", "rnn.bwd api=legacy type=f32 .*"},
+        OpPlant{"skips_repeats", "ctc",
+                "ctc api=legacy type=f32 steps=[23] c=2 label_lengths=2( .*)?"},
+        OpPlant{"unmasked_dz", "batchnorm.bwd",
+                "batchnorm.bwd api=legacy type=f16 .*fuse=add_relu.*"},
+        OpPlant{"half_pixel", "sampler.fwd", "sampler.fwd api=legacy type=f32 .*engine=only"},
+        OpPlant{"half_pixel", "sampler.bwd", "sampler.bwd api=legacy type=f32 .*engine=only"},
+        OpPlant{"first_sample", "conv.bias_grad",
+                "conv.bias_grad api=legacy type=f32 n=2 engine=only"},
+        OpPlant{"unscaled_dropout", "dropout.fwd", "dropout.fwd api=legacy type=f32 .*engine=only"},
+        OpPlant{"other_mask", "dropout.bwd", "dropout.bwd api=legacy type=f32 engine=only"},
+        OpPlant{"reversed_vectors,legacy", "conv.fwd", "conv.fwd api=legacy type=i8 .*vector=4.*"},
+        OpPlant{"clobbers_input", "activation.fwd",
+                "activation.fwd api=legacy type=f32 (inplace|beta)=1 engine=only"},
+        OpPlant{"wrong_tan", "fusion", "fusion api=graph type=f32 graph=tan( [a-z_]+=[0-9a-z]+)*"},
+        OpPlant{"reads_padding", "attention.fwd",
+                "attention.fwd api=graph type=f16 .*key_lengths=[01] .*form=unified.*"}),
+    [](const testing::TestParamInfo<OpPlant>& each) {
       std::string name = split(each.param.fault, ',').front() + "_in_" + each.param.op;
       std::ranges::replace(name, '.', '_');
       return name;

@@ -9,7 +9,7 @@ using testing::StartsWith;
 
 using Properties = OnStandIn;
 
-struct Plant {
+struct PropertyPlant {
   std::string fault;
   std::string options;
   std::string signature;
@@ -17,12 +17,12 @@ struct Plant {
 };
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for this name
-void PrintTo(const Plant& plant, std::ostream* out) { *out << plant.fault; }
+void PrintTo(const PropertyPlant& plant, std::ostream* out) { *out << plant.fault; }
 
-class PlantedProperty : public OnStandIn, public testing::WithParamInterface<Plant> {};
+class PlantedProperty : public OnStandIn, public testing::WithParamInterface<PropertyPlant> {};
 
 TEST_P(PlantedProperty, IsFoundShrunkAndReproduced) {
-  const Plant& plant = GetParam();
+  const PropertyPlant& plant = GetParam();
   const Answer answer =
       on_stand_in(plant.fault,
                   "run --sizes tiny --seed 1 --jobs 1 --triage-time 5m --out run " + plant.options);
@@ -44,28 +44,29 @@ TEST_P(PlantedProperty, IsFoundShrunkAndReproduced) {
 
 INSTANTIATE_TEST_SUITE_P(
     Fault, PlantedProperty,
-    testing::Values(
-        Plant{"ignores_stream", "--op rnn.bwd --cases 8 --check stream", "on a stream of its own",
-              "stream=own"},
-        Plant{"escapes_capture", "--op matmul --cases 8 --check graph", "in a CUDA graph",
-              "stream=graph"},
-        Plant{"rare_race", "--op softmax.fwd --cases 8 --check launches", "in one of many launches",
-              "launches=300"},
-        Plant{"thread_unsafe", "--op lrn.fwd --cases 8 --check threads", "results in threads",
-              "threads=1"},
-        Plant{"thread_workspace", "--op matmul --cases 8 --check threads", "plans in threads",
-              "threads=1"},
-        Plant{"leaks_host", "--op matmul --cases 8 --check leaks", "leak on the host", "cycles="},
-        Plant{"leaks_device", "--op ctc --cases 8 --check leaks", "leak on the device", "cycles="},
-        Plant{"leaks_in_launch", "--op lrn.fwd --cases 8 --check leaks", "leak on the device",
-              "cycles="},
-        Plant{"forgets_workspace", "--op matmul --cases 8 --check reload",
-              "workspace size of a loaded plan", "reload=1"},
-        Plant{"forgets_kernel", "--op matmul --cases 8 --check reload", "wrong-value matmul",
-              "reload=1"},
-        Plant{"unsorted_find", "--op conv.dgrad --cases 200",
-              "cudnnFindConvolutionBackwardDataAlgorithm", "find="}),
-    [](const testing::TestParamInfo<Plant>& each) { return each.param.fault; });
+    testing::Values(PropertyPlant{"ignores_stream", "--op rnn.bwd --cases 8 --check stream",
+                                  "on a stream of its own", "stream=own"},
+                    PropertyPlant{"escapes_capture", "--op matmul --cases 8 --check graph",
+                                  "in a CUDA graph", "stream=graph"},
+                    PropertyPlant{"rare_race", "--op softmax.fwd --cases 8 --check launches",
+                                  "in one of many launches", "launches=300"},
+                    PropertyPlant{"thread_unsafe", "--op lrn.fwd --cases 8 --check threads",
+                                  "results in threads", "threads=1"},
+                    PropertyPlant{"thread_workspace", "--op matmul --cases 8 --check threads",
+                                  "plans in threads", "threads=1"},
+                    PropertyPlant{"leaks_host", "--op matmul --cases 8 --check leaks",
+                                  "leak on the host", "cycles="},
+                    PropertyPlant{"leaks_device", "--op ctc --cases 8 --check leaks",
+                                  "leak on the device", "cycles="},
+                    PropertyPlant{"leaks_in_launch", "--op lrn.fwd --cases 8 --check leaks",
+                                  "leak on the device", "cycles="},
+                    PropertyPlant{"forgets_workspace", "--op matmul --cases 8 --check reload",
+                                  "workspace size of a loaded plan", "reload=1"},
+                    PropertyPlant{"forgets_kernel", "--op matmul --cases 8 --check reload",
+                                  "wrong-value matmul", "reload=1"},
+                    PropertyPlant{"unsorted_find", "--op conv.dgrad --cases 200",
+                                  "cudnnFindConvolutionBackwardDataAlgorithm", "find="}),
+    [](const testing::TestParamInfo<PropertyPlant>& each) { return each.param.fault; });
 
 TEST_F(Properties, NoneRaisesAFalseAlarmInAnyOp) {
   for (const Op* op : all_ops()) {

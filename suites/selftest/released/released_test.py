@@ -3,9 +3,9 @@
     DNNFUZZ=build/dnnfuzz STANDIN=build/standin/libdnnfuzz_standin.so \\
     REGRESSED=build/standin/libdnnfuzz_regressed.so python3 released_test.py [Class]
 
-The data beside this file and the folders in ../fixtures/format-1 came from that release. Add to
-them, but never write them anew: a line that has to change is a script of someone's that breaks.
-Prose, additions and what a seed draws are free to change.
+The data beside this file and the folders in ../fixtures/format-1 came from that release. They pin
+what the manual showed, so never write them anew: a line that has to change is a script of someone's
+that breaks. Prose, additions, what a seed draws and what the manual never showed are free to change.
 """
 
 import sys

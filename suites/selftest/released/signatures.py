@@ -1,4 +1,4 @@
-"""The signatures of findings and of changes, and the reasons that summary.json counts."""
+"""The signatures of findings and of changes."""
 
 import json
 from pathlib import Path
@@ -71,11 +71,3 @@ class Signatures(Driving):
         found = [(each["case"], each["kind"], each["signature"]) for each in self.diffed(pinned)]
         due = [(row["case"], row["kind"], row["signature"]) for row in pinned["pairs"]]
         self.assertCountEqual(found, due)
-
-    def test_reasons(self):
-        for command, due in pairs_in("reasons.txt").items():
-            with self.subTest(command):
-                # So few cases are tested that the run may count as incomplete.
-                reasons = self.summary_of(command, due, 0, 3)["reasons"]
-                found = [f"{verdict}: {text}" for verdict in reasons for text in reasons[verdict]]
-                self.assert_has_all(found, list(due.values()))

@@ -5,6 +5,7 @@
 #include "reports/render/escape.h"
 #include "reports/render/formats.h"
 #include "suites/harness/record/recording_file.h"
+#include "suites/harness/version/version.h"
 #include "suites/tools/cli/campaign_options.h"
 #include "suites/tools/cli/commands.h"
 #include "suites/tools/cli/fetch.h"
@@ -122,7 +123,7 @@ Exit conduct_night(const Options& typed, bool& has_page) {
   nightly::StepReader reader(archive, strictness);
   std::optional<RecordingWriter> recording;
   if (!options.record.empty())
-    recording.emplace(options.record, DNNFUZZ_VERSION).begin("nightly", nullptr);
+    recording.emplace(options.record, own_version()).begin("nightly", nullptr);
   const auto code = static_cast<Exit>(run_night(schedule, archive, reader));
   if (recording)
     recording->end({.is_interrupted = code == Exit::interrupted,

@@ -11,6 +11,7 @@
 #include "suites/cudnn/locate.h"
 #include "suites/harness/process/sanitizer.h"
 #include "suites/harness/record/recording_file.h"
+#include "suites/harness/version/version.h"
 #include "suites/tools/cli/fetch.h"
 #include "suites/tools/cli/option_table.h"
 
@@ -258,7 +259,7 @@ WorkerOptions worker_options_of(const Options& options) {
   if (options.record.empty()) return worker;
   if (!worker.sanitizer.empty())
     throw InputError("--record does not go with --sanitize, whose reports a recording would lack");
-  worker.recording = std::make_shared<RecordingWriter>(options.record, DNNFUZZ_VERSION);
+  worker.recording = std::make_shared<RecordingWriter>(options.record, own_version());
   return worker;
 }
 
@@ -274,7 +275,7 @@ std::string replay_prefix(const Options& options, const WorkerOptions& worker) {
 
 RunFacts facts_of(const Options& options, const Environment& environment) {
   return {.environment = environment,
-          .tool_version = DNNFUZZ_VERSION,
+          .tool_version = own_version(),
           .command = options.command_line,
           .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", now_in_utc()),
           .workloads = options.workloads};

@@ -5,6 +5,7 @@
 
 #include "reference/core/errors.h"
 #include "reference/ops/table.h"
+#include "suites/harness/version/version.h"
 #include "suites/tools/cli/command_line.h"
 #include "suites/tools/cli/field_help.h"
 
@@ -34,7 +35,7 @@ std::string heading_of(Group group) {
   return "Options";
 }
 
-void add(CLI::App& command, const Option& declared, Options& options) {
+void add_option(CLI::App& command, const Option& declared, Options& options) {
   if (const auto* flag = std::get_if<bool Options::*>(&declared.member)) {
     command.add_flag(declared.name, options.**flag, declared.help)
         ->group(heading_of(declared.group));
@@ -111,7 +112,7 @@ Exit execute(const Verbs& verbs, const Words& arguments) {
   options.program = arguments.front();
   options.command_line = command_line_of(arguments);
   CLI::App app{"Property-based fuzzing and conformance testing of cuDNN", "dnnfuzz"};
-  app.set_version_flag("--version", "dnnfuzz " DNNFUZZ_VERSION);
+  app.set_version_flag("--version", "dnnfuzz " + own_version());
   Words ops;
   for (const Op* op : all_ops()) ops.push_back(op->name());
   app.footer(
@@ -124,7 +125,7 @@ Exit execute(const Verbs& verbs, const Words& arguments) {
   for (const Verb& verb : verbs) {
     CLI::App& command = *app.add_subcommand(verb.name, verb.help);
     command.footer(fmt::format("Example: dnnfuzz {} {}", verb.name, verb.example));
-    for (const Option& option : verb.options) add(command, option, options);
+    for (const Option& option : verb.options) add_option(command, option, options);
     // Further ones still reach the verb, which can say what to do instead.
     if (!verb.single.empty()) command.get_option(verb.single)->expected(1)->take_all();
   }

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "suites/cudnn/versions.h"
+#include "suites/harness/version/version.h"
 
 namespace dnnfuzz::nightly {
 
@@ -13,7 +14,7 @@ Box box_of_system() {
           {"kernel", cudnn::kernel_name()},
           {"C library", cudnn::c_library_name()},
           {"NVIDIA's kernel module", module.empty() ? "none" : module},
-          {"dnnfuzz", DNNFUZZ_VERSION}};
+          {"dnnfuzz", own_version()}};
 }
 
 Box box_of(const RunFacts& facts) {

@@ -28,11 +28,11 @@ View as_integers(void* data, ElementType type, int64_t count) {
   return {type, {count}, {1}, static_cast<std::byte*>(data)};
 }
 
-View mask_in(void* reserve, const View& x) {
+View dropout_mask_in(void* reserve, const View& x) {
   return as_integers(reserve, ElementType::i8, divide_up(product(x.dims), 7));
 }
 
-Array masked(const Job& job, Array values, const Array& mask, float rate) {
+Array dropped(const Job& job, Array values, const Array& mask, float rate) {
   const double scale = job.fault == Fault::unscaled_dropout ? 1 : 1 / (1 - rate);
   for (int64_t index = 0; index < values.size(); ++index)
     values[index] = job.round(
@@ -50,7 +50,7 @@ cudnnStatus_t cudnnDropoutGetStatesSize(cudnnHandle_t handle, size_t* bytes) {
 }
 
 cudnnStatus_t cudnnDropoutGetReserveSpaceSize(cudnnTensorDescriptor_t x, size_t* bytes) {
-  *bytes = to_size(mask_in(nullptr, view_of(x)).dims.front());
+  *bytes = to_size(dropout_mask_in(nullptr, view_of(x)).dims.front());
   return CUDNN_STATUS_SUCCESS;
 }
 
@@ -77,7 +77,7 @@ cudnnStatus_t cudnnDropoutForward(cudnnHandle_t handle, cudnnDropoutDescriptor_t
     const View counter = as_integers(settings().states, ElementType::i64, 1);
     const double turn = Job::read(counter)[0];
     const double rate = job.fault == Fault::half_dropout ? settings().rate / 2 : settings().rate;
-    Array mask(mask_in(reserve, x).dims);
+    Array mask(dropout_mask_in(reserve, x).dims);
     auto noise = static_cast<uint64_t>(std::abs(turn));
     for (int64_t index = 0; index < product(x.dims); ++index) {
       noise = scramble(noise);
@@ -86,8 +86,8 @@ cudnnStatus_t cudnnDropoutForward(cudnnHandle_t handle, cudnnDropoutDescriptor_t
     }
     Job plain(Fault::none, ElementType::f64);
     plain.write(counter, Array({1}, turn + 1));
-    plain.write(mask_in(reserve, x), mask);
-    job.write(y, masked(job, Job::read(x), mask, settings().rate));
+    plain.write(dropout_mask_in(reserve, x), mask);
+    job.write(y, dropped(job, Job::read(x), mask, settings().rate));
   });
 }
 
@@ -98,9 +98,9 @@ cudnnStatus_t cudnnDropoutBackward(cudnnHandle_t handle, cudnnDropoutDescriptor_
   const View dy = view_of(dy_shape, dy_data);
   const View dx = view_of(dx_shape, dx_data);
   return run_older_layer(handle, {dy, dx}, true, [&](Job& job) {
-    Array mask = Job::read(mask_in(reserve, dy));
+    Array mask = Job::read(dropout_mask_in(reserve, dy));
     if (job.fault == Fault::other_mask) mask[0] = 127 - mask[0];
-    job.write(dx, masked(job, Job::read(dy), mask, settings().rate));
+    job.write(dx, dropped(job, Job::read(dy), mask, settings().rate));
   });
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t reduction_workspace = 512;
 
-double combine(const Job& job, cudnnOpTensorOp_t mode, double x, double b, bool keeps_nan) {
+double combine_elements(const Job& job, cudnnOpTensorOp_t mode, double x, double b,
+                        bool keeps_nan) {
   switch (mode) {
     case CUDNN_OP_TENSOR_ADD: return x + b;
     case CUDNN_OP_TENSOR_MUL: return x * b;
@@ -87,8 +88,9 @@ cudnnStatus_t cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t desc
     const Array x = Job::read(views[0]);
     const Array b = Job::read(views[1]);
     const auto function = [&](std::span<const double> in) {
-      return combine(job, mode, job.round(read_scale(views[0], alpha) * in[0]),
-                     job.round(read_scale(views[0], alpha2) * in[1]), nan == CUDNN_PROPAGATE_NAN);
+      return combine_elements(job, mode, job.round(read_scale(views[0], alpha) * in[0]),
+                              job.round(read_scale(views[0], alpha2) * in[1]),
+                              nan == CUDNN_PROPAGATE_NAN);
     };
     job.write(views[2], map(job, x.dims, {&x, &b}, function), 1, read_scale(views[0], beta));
   });

@@ -12,7 +12,7 @@ using namespace dnnfuzz::standin;
 
 namespace {
 
-constexpr size_t workspace_bytes = 2048;
+constexpr size_t rnn_workspace_bytes = 2048;
 
 View flat(ElementType type, const void* data, int64_t count) {
   return {type, {count}, {1}, static_cast<std::byte*>(const_cast<void*>(data))};
@@ -98,7 +98,7 @@ cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescriptor
   const Network network(rnn);
   const Sequences x(x_shape);
   const Reserve reserve(network, x, nullptr);
-  *workspace = planned_workspace(workspace_bytes);
+  *workspace = planned_workspace(rnn_workspace_bytes);
   *reserve_bytes = mode == CUDNN_FWD_MODE_TRAINING
                        ? to_size(reserve.input.dims[0] + reserve.weights.dims[0]) * sizeof(double)
                        : 0;
@@ -112,7 +112,7 @@ cudnnStatus_t cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn,
                               cudnnTensorDescriptor_t h, const void* hx, void* hy,
                               cudnnTensorDescriptor_t c, const void* cx, void* cy,
                               size_t /*weight_bytes*/, const void* weights,
-                              size_t /*workspace_bytes*/, void* /*workspace*/,
+                              size_t /*rnn_workspace_bytes*/, void* /*workspace*/,
                               size_t /*reserve_bytes*/, void* reserve) {
   const Network network(rnn);
   const Sequences x(x_shape);
@@ -139,7 +139,7 @@ cudnnStatus_t cudnnRNNBackwardData_v8(
     cudnnRNNDataDescriptor_t y_shape, const void* /*y_data*/, const void* dy,
     cudnnRNNDataDescriptor_t x_shape, void* dx, cudnnTensorDescriptor_t h, const void* hx,
     const void* dhy, void* dhx, cudnnTensorDescriptor_t c, const void* cx, const void* dcy,
-    void* dcx, size_t /*weight_bytes*/, const void* weights, size_t /*workspace_bytes*/,
+    void* dcx, size_t /*weight_bytes*/, const void* weights, size_t /*rnn_workspace_bytes*/,
     void* /*workspace*/, size_t /*reserve_bytes*/, void* reserve_data) {
   const Network network(rnn);
   const Sequences x(x_shape);
@@ -172,7 +172,7 @@ cudnnStatus_t cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescripto
                                          cudnnTensorDescriptor_t /*h*/, const void* /*hx*/,
                                          cudnnRNNDataDescriptor_t /*y_shape*/,
                                          const void* /*y_data*/, size_t /*weight_bytes*/, void* dw,
-                                         size_t /*workspace_bytes*/, void* /*workspace*/,
+                                         size_t /*rnn_workspace_bytes*/, void* /*workspace*/,
                                          size_t /*reserve_bytes*/, void* reserve) {
   if (mode != CUDNN_WGRAD_MODE_ADD) return CUDNN_STATUS_NOT_SUPPORTED;
   const Network network(rnn);

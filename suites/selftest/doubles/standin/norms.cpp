@@ -8,7 +8,7 @@ namespace {
 
 using Inputs = std::span<const double>;
 
-Array times(const Job& job, const Array& left, const Array& right) {
+Array product_of(const Job& job, const Array& left, const Array& right) {
   return map(job, left.dims, {&left, &right}, [](Inputs in) { return in[0] * in[1]; });
 }
 
@@ -42,7 +42,8 @@ Array channel_sums(const Job& job, const Array& terms, int64_t below, int64_t ab
 }
 
 Array local_scales(const Job& job, const LocalNorm& norm, const Array& x) {
-  const Array sums = channel_sums(job, times(job, x, x), (norm.window - 1) / 2, norm.window / 2);
+  const Array sums =
+      channel_sums(job, product_of(job, x, x), (norm.window - 1) / 2, norm.window / 2);
   return map(job, x.dims, {&sums}, [&](Inputs in) {
     return job.round(norm.offset) + job.round(norm.alpha / norm.window) * in[0];
   });
@@ -53,7 +54,7 @@ Array local_scales(const Job& job, const LocalNorm& norm, const Array& x) {
 Statistics measure(const Job& job, const Array& x, const Extents& dims, double epsilon,
                    bool is_centred) {
   const Array mean = is_centred ? average(job, x, dims) : Array(dims);
-  const Array squares = average(job, times(job, x, x), dims);
+  const Array squares = average(job, product_of(job, x, x), dims);
   const Array variance = map(job, dims, {&squares, &mean},
                              [&](Inputs in) { return in[0] - job.round(in[1] * in[1]); });
   return {mean, variance, map(job, dims, {&variance}, [&](Inputs in) {
@@ -92,14 +93,14 @@ NormGradients normalize_back(const Job& job, const Array& x, const Array& dy,
   const Extents& dims = statistics.inverse.dims;
   const Array normalized = map(job, x.dims, {&x, &statistics.mean, &statistics.inverse},
                                [&](Inputs in) { return job.round(in[0] - in[1]) * in[2]; });
-  const Array scaled = times(job, dy, scale);
+  const Array scaled = product_of(job, dy, scale);
   const Array shift = is_centred ? average(job, scaled, dims) : Array(dims);
-  const Array slope = average(job, times(job, scaled, normalized), dims);
+  const Array slope = average(job, product_of(job, scaled, normalized), dims);
   return {map(job, x.dims, {&scaled, &shift, &normalized, &slope, &statistics.inverse},
               [&](Inputs in) {
                 return job.round(in[0] - job.round(in[1] + job.round(in[2] * in[3]))) * in[4];
               }),
-          total(job, times(job, dy, normalized), scale.dims), total(job, dy, scale.dims)};
+          total(job, product_of(job, dy, normalized), scale.dims), total(job, dy, scale.dims)};
 }
 
 Array softmax(const Job& job, const Array& x, cudnnSoftmaxAlgorithm_t algorithm,
@@ -119,7 +120,7 @@ Array softmax(const Job& job, const Array& x, cudnnSoftmaxAlgorithm_t algorithm,
 Array softmax_back(const Job& job, const Array& y, const Array& dy,
                    cudnnSoftmaxAlgorithm_t algorithm, cudnnSoftmaxMode_t mode) {
   const bool is_log = algorithm == CUDNN_SOFTMAX_LOG;
-  const Array sums = total(job, is_log ? dy : times(job, y, dy), row_dims(y.dims, mode));
+  const Array sums = total(job, is_log ? dy : product_of(job, y, dy), row_dims(y.dims, mode));
   return map(job, y.dims, {&y, &dy, &sums}, [&](Inputs in) {
     return is_log ? in[1] - job.round(std::exp(in[0])) * in[2]
                   : job.round(in[0] * in[1]) - job.round(in[0] * in[2]);
