@@ -5,6 +5,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 project(dnnfuzz VERSION ${version} LANGUAGES NONE)
 
 option(BUILD_TESTING "Build the tests, the test doubles and the benchmarks" ON)
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 option(DNNFUZZ_PORTABLE "Build programs that leave this machine, and so name none of its folders" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

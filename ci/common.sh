@@ -22,8 +22,12 @@ install_packages() {
     as_root=(sudo)
   fi
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  # apt refuses a second caller, and CI's stages overlap.
+  (
+    lock "$cache/apt"
+    "${as_root[@]}" apt-get update -qq 9>&-
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" 9>&-
+  ) >&2
 }
 
 install_wheels() {

@@ -5,7 +5,7 @@ include(GoogleTest)
 # Compiles the sources of each folder as one unit, since most of a file's time goes to its headers
 # and their templates. So the private names of a folder's files must differ.
 function(compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(ABSOLUTE_PATH source)
@@ -18,7 +18,7 @@ endfunction()
 # A program of GoogleTest's. Its own code takes longer to optimize than to run.
 function(add_test_program name label)
   add_executable(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${label})

@@ -33,7 +33,7 @@ class Large : public Driving {
 };
 
 TEST_F(Large, OneWrongElementIsFoundByTheOtherEngines) {
-  expect_repro("lone_element,legacy:0", wide_output,
+  expect_repro("lone_element,legacy:0", "conv.fwd api=legacy in=2100x2100 y.strides=1x1x2200x1",
                "wrong-value conv.fwd legacy engine implicit_gemm");
 }
 

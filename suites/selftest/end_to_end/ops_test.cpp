@@ -109,8 +109,10 @@ TEST_F(EveryOp, NoneRaisesAFalseAlarm) {
   for (const Op* op : all_ops()) {
     if (op->oracle() == nullptr) continue;
     const Answer answer = on_stand_in(
-        "none", fmt::format("run --op {0} --sizes tiny,small --seed 1 --cases {1} --out {0}",
-                            op->name(), cases));
+        "none",
+        fmt::format(
+            "run --op {0} --sizes tiny,small --seed 1 --cases {1} --triage-time 1ms --out {0}",
+            op->name(), cases));
     const Json run = summary(op->name());
     // What the real library behind it does wrong is among the known issues.
     EXPECT_EQ(answer.code, 0) << answer.out << answer.errors;
@@ -184,6 +186,9 @@ struct OpPlant {
   std::string fault;
   std::string op;
   std::string minimum;
+  /// A failing case. With none, one is drawn: that also meets the real library's crashes, which are
+  /// slow to triage in the graph ops.
+  std::string start{};
 };
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for this name
@@ -193,11 +198,12 @@ class PlantedInOp : public EveryOp, public testing::WithParamInterface<OpPlant> 
 
 TEST_P(PlantedInOp, IsFoundShrunkAndReproduced) {
   const OpPlant& plant = GetParam();
-  const Answer answer = on_stand_in(
-      plant.fault,
-      fmt::format(
-          "run --op {} --sizes tiny --seed 1 --cases 400 --jobs 1 --triage-time 10m --out run",
-          plant.op));
+  write_file(folder / "start.txt", plant.op + " " + plant.start);
+  const std::string cases = plant.start.empty()
+                                ? "--sizes tiny --seed 1 --cases 400 --op " + plant.op
+                                : "--corpus start.txt";
+  const Answer answer =
+      on_stand_in(plant.fault, "run --jobs 1 --triage-time 10m --out run " + cases);
   std::vector<Json> findings;
   std::ranges::copy_if(Json(summary().at("findings")), std::back_inserter(findings),
                        [](const Json& finding) { return finding.at("verdict") == "wrong-value"; });
@@ -220,20 +226,37 @@ INSTANTIATE_TEST_SUITE_P(
                 "pool.fwd api=legacy type=f32 window=1x2 pad=0x1 mode=avg engine=only"},
         OpPlant{"drops_nan", "activation.fwd",
                 "activation.fwd api=legacy type=f32 .*nan=1 data=special .*"},
-        OpPlant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*"},
-        OpPlant{"wide_window", "attention.bwd",
-                "attention.bwd api=graph type=f16 .*window=1( .*)?"},
+        OpPlant{"hides_diagonal", "attention.bwd", "attention.bwd api=graph type=f16 .*causal=1.*",
+                "type=f16 layout=bshd heads=2 queries=4 keys=4 depth=24 causal=1 data=positive "
+                "seed=199"},
+        OpPlant{"wide_window", "attention.bwd", "attention.bwd api=graph type=f16 .*window=1( .*)?",
+                "type=f16 layout=bshd heads=2 kv_heads=1 queries=6 keys=6 depth=24 causal=1 "
+                "window=1 seed=202 heuristic=a"},
         OpPlant{"top_left", "attention.fwd",
                 "attention.fwd api=graph type=f16 .*diagonal=bottom_right.*"},
-        OpPlant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*"},
-        OpPlant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*"},
-        OpPlant{"early_offset", "attention.bwd", "attention.bwd api=graph type=f16 .*ragged=1.*"},
-        OpPlant{"pages_in_order", "attention.fwd", "attention.fwd api=graph type=f16 .*page=.*"},
+        OpPlant{"first_bias", "attention.bwd", "attention.bwd api=graph type=f16 .*bias=1.*",
+                "type=bf16 queries=6 keys=3 depth=24 bias=1 bias_shape=b1ss data=shifted seed=557 "
+                "heuristic=a"},
+        OpPlant{"drops_sink", "attention.fwd", "attention.fwd api=graph type=f16 .*sink=1.*",
+                "type=bf16 n=3 queries=5 keys=2 depth=16 causal=1 sink=1 seed=712"},
+        OpPlant{"early_offset", "attention.bwd", "attention.bwd api=graph type=f16 .*ragged=1.*",
+                "type=f16 layout=bshd n=3 heads=8 kv_heads=2 queries=5 keys=4 depth=16 ragged=1 "
+                "gap=8 seed=604 heuristic=a"},
+        OpPlant{"pages_in_order", "attention.fwd", "attention.fwd api=graph type=f16 .*page=.*",
+                "type=f16 layout=bshd n=2 heads=2 queries=5 page=64 q.strides=312x104x8x1 "
+                "data=special seed=567 heuristic=a"},
         OpPlant{"unscaled_dropout", "attention.fwd",
-                "attention.fwd api=graph type=f16 .*dropout=.*"},
-        OpPlant{"other_mask", "attention.bwd", "attention.bwd api=graph type=f16 .*dropout=.*"},
-        OpPlant{"drops_factor", "attention.fwd", "attention.fwd api=graph type=e[45]m[23] .*"},
-        OpPlant{"first_expert", "matmul.grouped", "matmul.grouped api=graph .*experts=2.*"},
+                "attention.fwd api=graph type=f16 .*dropout=.*",
+                "type=f16 layout=bshd heads=2 queries=6 keys=6 dropout=0.1 v.layout=bhsd "
+                "data=special seed=974 heuristic=a"},
+        OpPlant{
+            "other_mask", "attention.bwd", "attention.bwd api=graph type=f16 .*dropout=.*",
+            "type=f16 heads=2 queries=6 keys=5 scale=0.03 dropout=0.125 data=positive seed=550"},
+        OpPlant{"drops_factor", "attention.fwd", "attention.fwd api=graph type=e[45]m[23] .*",
+                "type=e4m3 layout=bshd n=2 heads=4 kv_heads=1 queries=5 keys=5 depth=128 causal=1 "
+                "seed=830"},
+        OpPlant{"first_expert", "matmul.grouped", "matmul.grouped api=graph .*experts=2.*",
+                "type=bf16 experts=5 inner=8 columns=8 data=positive seed=733"},
         OpPlant{"swapped_gates", "rnn.fwd", "rnn.fwd api=legacy type=f32( engine=[a-z_]+)?"},
         OpPlant{"reverses_padding", "rnn.fwd",
                 "rnn.fwd api=legacy .*steps=2 .*lengths=1 .*bidirectional=1.*"},
@@ -253,7 +276,9 @@ INSTANTIATE_TEST_SUITE_P(
                 "activation.fwd api=legacy type=f32 (inplace|beta)=1 engine=only"},
         OpPlant{"wrong_tan", "fusion", "fusion api=graph type=f32 graph=tan( [a-z_]+=[0-9a-z]+)*"},
         OpPlant{"reads_padding", "attention.fwd",
-                "attention.fwd api=graph type=f16 .*key_lengths=[01] .*form=unified.*"}),
+                "attention.fwd api=graph type=f16 .*key_lengths=[01] .*form=unified.*",
+                "type=f16 layout=bshd n=3 heads=4 kv_heads=2 queries=7 keys=2 key_lengths=1x1 "
+                "form=unified seed=339 heuristic=a"}),
     [](const testing::TestParamInfo<OpPlant>& each) {
       std::string name = split(each.param.fault, ',').front() + "_in_" + each.param.op;
       std::ranges::replace(name, '.', '_');

@@ -85,11 +85,11 @@ std::vector<Plant> plants() {
       {"tf32_where_fma_was_asked", "tf32,legacy:1", "--op conv.fwd --sizes tiny --cases 600",
        "wrong-value conv.fwd legacy engine implicit_precomp_gemm",
        "conv.fwd api=legacy type=f32 math=fma data=real engine=implicit_precomp_gemm"},
-      {"index_overflow", "index_overflow,legacy:0",
-       "--memory 3G --corpus <(echo conv.fwd api=legacy n=2 x.strides=536870913x1x1x1 "
+      {"short_offset", "short_offset,legacy:0",
+       "--corpus <(echo conv.fwd api=legacy n=2 x.strides=4194305x1x1x1 "
        "engine=implicit_gemm)",
        "wrong-value conv.fwd legacy engine implicit_gemm",
-       "conv.fwd api=legacy type=f32 n=2 x.strides=536870912x1x1x1 engine=implicit_gemm"},
+       "conv.fwd api=legacy type=f32 n=2 x.strides=4194304x1x1x1 engine=implicit_gemm"},
       {"intermittent_mismatch", "intermittent,0", forward, "wrong-value conv.fwd graph engine 0",
        ""},
       {"needs_an_earlier_case", "needs_earlier,legacy:0", forward,
@@ -133,6 +133,14 @@ TEST_F(StandIn, WithNoFaultTenThousandCasesGiveNoFinding) {
   EXPECT_EQ(summary().at("environment").at("version"), "stand-in");
   EXPECT_THAT(answer.out + answer.errors + read("run/summary.json"),
               testing::Not(HasSubstr("cuDNN 9")));
+}
+
+TEST_F(StandIn, AnOffsetThatWrapsAt32BitsIsCaught) {
+  EXPECT_THAT(
+      shell("DNNFUZZ_STANDIN_FAULT=index_overflow $DNNFUZZ replay --cudnn $STANDIN --memory 3G "
+            "'conv.fwd api=legacy n=2 x.strides=536870912x1x1x1 engine=implicit_gemm'")
+          .out,
+      testing::StartsWith("wrong-value"));
 }
 
 TEST_F(StandIn, RelationsSeeWhatTheWholeCaseDoesNot) {

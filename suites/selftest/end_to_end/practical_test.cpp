@@ -20,9 +20,9 @@ class Practical : public Driving {
 };
 
 TEST_F(Practical, AFaultThatNoModelMeetsIsReportedAndDoesNotFail) {
-  const Answer answer = run(
-      "index_overflow", {"conv.fwd api=legacy n=2 x.strides=536870913x1x1x1 engine=implicit_gemm"},
-      "--triage-time 30s --fail-on practical --out run");
+  const Answer answer =
+      run("short_offset", {"conv.fwd api=legacy n=2 x.strides=4194305x1x1x1 engine=implicit_gemm"},
+          "--triage-time 30s --fail-on practical --out run");
   EXPECT_EQ(answer.code, 0) << answer.out;
   EXPECT_THAT(answer.out, AllOf(HasSubstr("reach    not practical"),
                                 HasSubstr("does not fail for 1 new finding")));
@@ -68,8 +68,7 @@ TEST_F(Practical, AnEngineCountsOnlyWhereAHeuristicOffersIt) {
 }
 
 TEST_F(Practical, AQualificationAndANightFailForPracticalChangesAlone) {
-  const std::string sparse =
-      "conv.fwd api=legacy n=2 x.strides=536870913x1x1x1 engine=implicit_gemm";
+  const std::string sparse = "conv.fwd api=legacy n=2 x.strides=4194305x1x1x1 engine=implicit_gemm";
   const auto code = [&](const std::string& fault, const std::string& line,
                         const std::string& command) {
     const Answer answer =
@@ -83,12 +82,12 @@ TEST_F(Practical, AQualificationAndANightFailForPracticalChangesAlone) {
     return answer.code;
   };
   const std::string qualify = "qualify --old $STANDIN --new $REGRESSED --timed-cases 0 --out ";
-  EXPECT_EQ(code("index_overflow", sparse, qualify + "a"), 0);
+  EXPECT_EQ(code("short_offset", sparse, qualify + "a"), 0);
   EXPECT_EQ(code("wrong_sum", usual, qualify + "b"), 1);
   const std::string night =
       "nightly --cudnn $REGRESSED --op conv.fwd --sizes tiny --cases 20 --seed 1 --fixed-cases 5 "
       "--conformance 'ops.*conv*fwd*legacy*' --timings <(echo conv.fwd) --out nights";
-  EXPECT_EQ(code("index_overflow", sparse, night), 0);
+  EXPECT_EQ(code("short_offset", sparse, night), 0);
   EXPECT_EQ(code("wrong_sum", usual, night), 1);
 }
 

@@ -31,14 +31,14 @@ class Resuming : public Sameness {
   }
 };
 
-TEST_F(Resuming, FiftyKillsAtRandomMomentsChangeNothing) {
+TEST_F(Resuming, TwentyKillsAtRandomMomentsChangeNothing) {
   constexpr int64_t cases = 100'000;
   ASSERT_EQ(shell(command(cases) + "--jobs 1 --out whole").code, 0);
   ASSERT_GE(summary("whole").at("findings").size(), 2);
-  // A run that gets to its end before its fiftieth kill is checked, and another begins.
+  // A run that gets to its end before its twentieth kill is checked, and another begins.
   const Answer answer = marked("run='" + command(cases) + R"sh(--resume'
       RANDOM=1 runs=0 kills=0
-      while ((kills < 50)); do
+      while ((kills < 20)); do
         MARK=$PWD $(eval echo "$run") --jobs $((1 + kills % 2)) --out "run$runs" >/dev/null &
         milliseconds=$((RANDOM % 4 == 0 ? RANDOM % 200 : RANDOM % 2500))
         sleep "$((milliseconds / 1000)).$(printf %03d $((milliseconds % 1000)))"

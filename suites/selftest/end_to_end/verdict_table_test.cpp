@@ -12,7 +12,7 @@ struct Row {
   std::string regression;
   int code;
   std::string options{};
-  int timeout = 2;
+  int timeout = 1;
 };
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for this name

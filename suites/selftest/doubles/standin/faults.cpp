@@ -37,6 +37,7 @@ Fault fault_for(const std::string& engine) {
                            "modified_input",
                            "tf32",
                            "index_overflow",
+                           "short_offset",
                            "intermittent",
                            "needs_earlier",
                            "sticky_error",

@@ -20,6 +20,7 @@ enum class Fault : uint8_t {
   modified_input,
   tf32,             ///< whatever the math type and the notes say
   index_overflow,   ///< byte offsets into x wrap at 2^31
+  short_offset,     ///< at 2^24, which is quicker to shrink to
   intermittent,     ///< one run in three is wrong
   needs_earlier,    ///< wrong once a grouped case has run in the process
   sticky_error,     ///< for a dilated filter

@@ -94,6 +94,7 @@ class Summation {
     const View& tensor = convolution_.views.at(view);
     int64_t byte = offset * size_of(tensor.type);
     if (convolution_.fault == Fault::index_overflow && view == 0) byte &= largest_int32;
+    if (convolution_.fault == Fault::short_offset && view == 0) byte %= 1 << 24;
     const double value = load_element(tensor.type, tensor.data + byte);
     return convolution_.uses_tf32 ? as_tf32(value) : value;
   }
