@@ -25,12 +25,14 @@ build_static_libraries() {
   # A third party's repository may have no sources, and is not needed.
   "${apt[@]}" update 2>/dev/null || true
   for name in benchmark fmtlib googletest rapidcheck re2; do
-    mkdir "$draft/$name" && cd "$draft/$name" && "${apt[@]}" source "$name" >/dev/null && cd "$draft/$name"/*/ || return
-    cmake -S . -B ../build -G Ninja -Wno-dev --log-level=ERROR "${portable_compiler[@]}" -DCMAKE_BUILD_TYPE=Release \
-      -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG -w' -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DBUILD_SHARED_LIBS=OFF \
+    mkdir "$draft/$name" && cd "$draft/$name" && "${apt[@]}" source --download-only "$name" >/dev/null &&
+      dpkg-source -q --no-check --skip-patches -x ./*.dsc source >/dev/null && cd source || return
+    # The sources are older than the compiler, whose headers no longer bring in <cstdint>.
+    cmake -S . -B ../build -G Ninja -Wno-dev "${portable_compiler[@]}" -DCMAKE_BUILD_TYPE=Release \
+      -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG -w -include cstdint' -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DBUILD_SHARED_LIBS=OFF \
       -DCMAKE_INSTALL_PREFIX="$draft/new" -DCMAKE_INSTALL_LIBDIR=lib --no-warn-unused-cli \
-      -D{BENCHMARK_ENABLE_TESTING,FMT_TEST,FMT_DOC,RE2_BUILD_TESTING}=OFF >/dev/null &&
-      cmake --build ../build --parallel "$(nproc)" --target install >/dev/null || return
+      -D{BENCHMARK_ENABLE_TESTING,FMT_TEST,FMT_DOC,RE2_BUILD_TESTING}=OFF >../log || return
+    cmake --build ../build --parallel "$(nproc)" --target install >../log || { tail -n 30 ../log && return 1; }
     mkdir "$draft/new/licenses/$name"
     find . -maxdepth 1 \( -name 'LICENSE*' -o -name 'NOTICE*' -o -name AUTHORS \) -exec cp -t "$draft/new/licenses/$name" {} +
   done

@@ -15,22 +15,17 @@ add_dependencies(program_test dnnfuzz-conformance dnnfuzz_regressed nvml_double 
 add_executable(evaluate_oracle onnx/evaluate_oracle.cpp)
 target_link_libraries(evaluate_oracle PRIVATE reference)
 add_test(NAME Oracles.AgreeWithOnnx COMMAND ${PROJECT_SOURCE_DIR}/ci/check-oracles $<TARGET_FILE:evaluate_oracle>)
-set_tests_properties(Oracles.AgreeWithOnnx PROPERTIES LABELS ops)
 # The distribution's PyTorch is for its own Python.
 add_test(NAME Oracles.AgreeWithPyTorch COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/oracles/pytorch_test.py
   $<TARGET_FILE:dnnfuzz> $<TARGET_FILE:evaluate_oracle>)
-set_tests_properties(Oracles.AgreeWithPyTorch PROPERTIES LABELS ops)
 add_test(NAME Attention.AgreesWithPyTorch COMMAND ${PROJECT_SOURCE_DIR}/ci/check-attention pytorch $<TARGET_FILE:evaluate_oracle>)
 add_test(NAME Attention.AgreesWithTheFrontend COMMAND ${PROJECT_SOURCE_DIR}/ci/check-attention frontend
   $<TARGET_FILE:dnnfuzz> ${CUDNN_LIBRARY})
-set_tests_properties(Attention.AgreesWithPyTorch Attention.AgreesWithTheFrontend PROPERTIES LABELS ops SKIP_RETURN_CODE 77)
+set_tests_properties(Attention.AgreesWithPyTorch Attention.AgreesWithTheFrontend PROPERTIES SKIP_RETURN_CODE 77)
 
 add_test(NAME Capture.ReadsRealModelsAndRoundTrips COMMAND ${PROJECT_SOURCE_DIR}/ci/check-capture $<TARGET_FILE:dnnfuzz>)
-set_tests_properties(Capture.ReadsRealModelsAndRoundTrips PROPERTIES LABELS models)
 add_test(NAME Action.QualifiesAChangedPin COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/action_test.sh $<TARGET_FILE:dnnfuzz>)
-set_tests_properties(Action.QualifiesAChangedPin PROPERTIES LABELS models)
 add_test(NAME Scripts.FetchAndSubmit COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scripts_test.py)
-set_tests_properties(Scripts.FetchAndSubmit PROPERTIES LABELS fleet)
 
 foreach(promise Flags Keys Signatures Stored)
   add_test(NAME Released.${promise} COMMAND ${CMAKE_COMMAND} -E env DNNFUZZ=$<TARGET_FILE:dnnfuzz>
@@ -38,3 +33,6 @@ foreach(promise Flags Keys Signatures Stored)
     python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/released/released_test.py ${promise})
   set_tests_properties(Released.${promise} PROPERTIES LABELS released)
 endforeach()
+
+# A long test that starts last leaves the other cores idle. CTest learns the rest from its first run.
+set_tests_properties(Attention.AgreesWithTheFrontend Capture.ReadsRealModelsAndRoundTrips PROPERTIES COST 1000)

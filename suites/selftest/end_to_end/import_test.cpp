@@ -24,12 +24,7 @@ class ImportLoop : public Driving {
                : "LIB=$(echo \"$(\"$SOURCE/ci/get-cudnn\" " + version + ")\"/lib/libcudnn.so.?)\n";
   }
 
-  /// cuDNN 7 has no wheel, so it takes micromamba.
-  [[nodiscard]] Words versions() const {
-    if (shell("command -v micromamba").code == 0) return {"7.6.5", "8.9.7 12", ""};
-    fmt::print("cuDNN 7 is left out: there is no micromamba to fetch it with\n");
-    return {"8.9.7 12", ""};
-  }
+  static Words versions() { return {"7.6.5", "8.9.7 12", ""}; }
 
   Words import_logs(const std::string& script) {
     const Answer logged = shell("rm -f api.*.log\n" + script);
