@@ -13,6 +13,15 @@ onednn=$cache/onednn-2023.2
 
 is_complete() { [[ -e $1/.complete ]]; }
 
+# `pip install --target` would leave out the folder lib.
+unpack_onednn() {
+  local wheel
+  python3 -m pip download --quiet --disable-pip-version-check --no-deps --dest "$1/scratch" onednn-{,devel-}cpu-gomp==2023.2.0 >&2 &&
+    mkdir "$1/new" || return
+  for wheel in "$1"/scratch/*.whl; do python3 -m zipfile -e "$wheel" "$1/scratch" || return; done
+  cp -r "$1"/scratch/*.data/data/* "$1/new/" && touch "$1/new/.complete"
+}
+
 # conda-forge has these only as shared libraries, so they come from the distribution's sources.
 build_static_libraries() {
   local draft=$1 file name
@@ -24,18 +33,21 @@ build_static_libraries() {
     -o Dir::State::Lists="$draft/apt/lists" -o Dir::Cache="$draft/apt")
   # A third party's repository may have no sources, and is not needed.
   "${apt[@]}" update 2>/dev/null || true
-  for name in benchmark fmtlib googletest rapidcheck re2; do
+  for name in benchmark fmtlib googletest rapidcheck; do
     mkdir "$draft/$name" && cd "$draft/$name" && "${apt[@]}" source --download-only "$name" >/dev/null &&
       dpkg-source -q --no-check --skip-patches -x ./*.dsc source >/dev/null && cd source || return
     # The sources are older than the compiler, whose headers no longer bring in <cstdint>.
     cmake -S . -B ../build -G Ninja -Wno-dev "${portable_compiler[@]}" -DCMAKE_BUILD_TYPE=Release \
       -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG -w -include cstdint' -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DBUILD_SHARED_LIBS=OFF \
       -DCMAKE_INSTALL_PREFIX="$draft/new" -DCMAKE_INSTALL_LIBDIR=lib --no-warn-unused-cli \
-      -D{BENCHMARK_ENABLE_TESTING,FMT_TEST,FMT_DOC,RE2_BUILD_TESTING}=OFF >../log || return
+      -D{BENCHMARK_ENABLE_TESTING,FMT_TEST,FMT_DOC}=OFF >../log || return
     cmake --build ../build --parallel "$(nproc)" --target install >../log || { tail -n 30 ../log && return 1; }
     mkdir "$draft/new/licenses/$name"
     find . -maxdepth 1 \( -name 'LICENSE*' -o -name 'NOTICE*' -o -name AUTHORS \) -exec cp -t "$draft/new/licenses/$name" {} +
   done
+  # RE2's source package lacks its generated tables, and its own archive asks nothing new of glibc.
+  cp /usr/lib/x86_64-linux-gnu/libre2.a "$draft/new/lib/" && cp -r /usr/include/re2 "$draft/new/include/" &&
+    install -D -m 644 /usr/share/doc/libre2-dev/copyright "$draft/new/licenses/re2/copyright" || return
   gather_notices "$draft/new/licenses" && touch "$draft/new/.complete"
 }
 
@@ -67,17 +79,17 @@ install_wheel_tools() {
 
 # Leaves a wheel that still needs auditwheel in the folder.
 build_portable() {
-  install_packages ca-certificates cmake ninja-build dpkg-dev python3-pip
+  install_packages ca-certificates cmake ninja-build dpkg-dev libre2-dev python3-pip
   install_conda_environment "$toolchain" gxx_linux-64=13 sysroot_linux-64=2.28 tomlplusplus cli11=2.3 cereal rapidjson \
     libsqlite nlohmann_json eigen=3.4 zlib
-  install_wheels "$onednn" onednn-{,devel-}cpu-gomp==2023.2.0
-  fill_folder "$libraries" "the sources of five libraries, to build them," is_complete build_static_libraries >&2 ||
+  fill_folder "$onednn" "Intel's oneDNN" is_complete unpack_onednn || die "could not fetch oneDNN"
+  fill_folder "$libraries" "the sources of four libraries, to build them," is_complete build_static_libraries >&2 ||
     die "the static libraries could not be built. Debian 12 is known to have sources that do."
   local nvidia
   nvidia=$(realpath "$(ci/get-cudnn "$newest_cudnn" 13)/../..")
   install_wheel_tools
   local defines=("${portable_compiler[@]}" -DDNNFUZZ_NOTICES="$libraries/licenses" -DCMAKE_CXX_FLAGS=-w
-    -DCMAKE_EXE_LINKER_FLAGS='-static-libstdc++ -Wl,--exclude-libs,ALL')
+    -DCMAKE_EXE_LINKER_FLAGS='-static-libstdc++ -Wl,--exclude-libs,ALL -Wl,--allow-shlib-undefined')
   CMAKE_PREFIX_PATH=$libraries:$onednn:$toolchain:$nvidia CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) python3 -m pip wheel . --quiet \
     --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir "$1" --config-settings=build-dir=build/portable \
     "${defines[@]/#-D/--config-settings=cmake.define.}" >&2
