@@ -155,6 +155,10 @@ void normalize(Pipeline& pipeline, Kind kind, const Extents& dims, int64_t stati
                               {ARG(MEAN), mean},
                               {ARG(VARIANCE), variance}},
                              0});
+  // No gradient reads the shift. oneDNN 2 demands it, and the batch norm of 3.2 refuses it.
+  if (DNNL_VERSION_MAJOR >= 3 && kind == Kind::batch_norm)
+    std::erase_if(pipeline.passes.back().slots,
+                  [](const auto& slot) { return slot.first.value == DNNL_ARG_SHIFT; });
 }
 
 /// Per activation, every point of a sample counts as a channel.
