@@ -42,7 +42,12 @@ Machine draw_budget(Draw& draw, Machine machine, Scale scale) {
 
 void draw_effort(Draw& draw, Case& subject, Scale scale, const Machine& machine) {
   if (subject.has("data") && subject.word("data") == "real" && draw.chance(35))
-    subject.set("data", draw.pick({"positive", "shifted"}));
+    subject.set("data", draw.pick({"positive", "shifted", "periodic"}));
+  // The kinds after that one are the op's own.
+  const Words kinds = subject.has("data") ? subject.field("data").words : Words{"periodic"};
+  const int64_t own_kinds = kinds.end() - std::ranges::find(kinds, "periodic") - 1;
+  if (own_kinds > 0 && !subject.uses("replicas") && !subject.flag("relayout") && draw.chance(30))
+    subject.set("data", kinds[kinds.size() - to_size(draw.between(1, own_kinds))]);
   if (!subject.has("compile") || subject.is_legacy() || machine.kind == Machine::processor) return;
   if (machine.kind == Machine::gpu) draw_gpu_effort(draw, subject, scale);
   if (machine.kind == Machine::planner &&

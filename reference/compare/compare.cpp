@@ -38,29 +38,35 @@ bool ExpectedValue::accepts(double actual) const {
   return std::abs(actual - value) <= tolerance;
 }
 
+void Comparison::add(int64_t index, const ExpectedValue& expected, double actual) {
+  ++count;
+  if (expected.tolerance < any_number_error && std::isfinite(expected.value)) {
+    ++bounded;
+    tolerances += expected.tolerance;
+    sizes += std::abs(expected.value);
+  }
+  if (!is_conclusive && expected.is_sharp()) {
+    is_conclusive = true;
+    sharp_index = index;
+  }
+  if (actual == expected.value) return;
+  if (!expected.accepts(actual)) {
+    if (wrong_count++ < wrong_kept)
+      wrong.push_back({index, actual, expected.value, expected.tolerance});
+    return;
+  }
+  const double ratio = std::abs(actual - expected.value) / expected.tolerance;
+  if (std::isfinite(ratio) && ratio > worst_ratio) {
+    worst_ratio = ratio;
+    worst_index = index;
+  }
+}
+
 Comparison compare(const ExpectedOutput& expected, const Dense& actual) {
   Comparison result;
-  for (size_t place = 0; place < actual.size(); ++place) {
-    const ExpectedValue& element = expected.elements[place];
-    const auto index = [&] {
-      return expected.samples.empty() ? static_cast<int64_t>(place) : expected.samples[place];
-    };
-    if (!result.is_conclusive && element.is_sharp()) {
-      result.is_conclusive = true;
-      result.sharp_index = index();
-    }
-    if (actual[place] == element.value) continue;
-    if (!element.accepts(actual[place])) {
-      if (result.wrong_count++ < wrong_kept)
-        result.wrong.push_back({index(), actual[place], element.value, element.tolerance});
-      continue;
-    }
-    const double ratio = std::abs(actual[place] - element.value) / element.tolerance;
-    if (std::isfinite(ratio) && ratio > result.worst_ratio) {
-      result.worst_ratio = ratio;
-      result.worst_index = index();
-    }
-  }
+  for (size_t place = 0; place < actual.size(); ++place)
+    result.add(expected.samples.empty() ? static_cast<int64_t>(place) : expected.samples[place],
+               expected.elements[place], actual[place]);
   return result;
 }
 

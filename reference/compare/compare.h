@@ -24,8 +24,19 @@ struct ExpectedOutput {
 };
 
 struct Comparison {
+  /// Of an output in which every element has just the expected value.
+  static Comparison of_exact(int64_t count) { return {.count = count, .bounded = count}; }
+
+  void add(int64_t index, const ExpectedValue& expected, double actual);
+  /// Whether the usual element, and not only some, has a tolerance well below its size.
+  [[nodiscard]] bool is_tight() const { return bounded > 0 && tolerances <= sizes / 2; }
+
+  int64_t count = 0;
+  int64_t bounded = 0;    ///< elements of which a value is demanded
+  double tolerances = 0;  ///< their sum, among those
+  double sizes = 0;
   int64_t wrong_count = 0;
-  std::vector<WrongElement> wrong;  ///< the first few
+  std::vector<WrongElement> wrong{};  ///< the first few
   bool is_conclusive = false;
   double worst_ratio = 0;  ///< of error to tolerance, among the elements that are right
   /// The indexes of the element with that ratio, and of the first that made it conclusive.

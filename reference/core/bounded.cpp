@@ -145,12 +145,20 @@ Bounded inverse_root(const Bounded& number) {
   return monotone(number, [](double x) { return 1 / std::sqrt(x); }, 2 * division_roundings);
 }
 
-void Total::add(const Bounded& term) {
-  value_ += term.value;
-  error_ += term.error;
-  magnitude_ += std::abs(term.value) + term.error;
+void Total::add(const Bounded& term, int64_t times) {
+  const auto factor = static_cast<double>(times);
+  value_ += factor * term.value;
+  error_ += factor * term.error;
+  magnitude_ += factor * (std::abs(term.value) + term.error);
   is_integral_ = is_integral_ && term.error == 0 && term.value == std::floor(term.value);
-  ++count_;
+  count_ += times;
+}
+
+Bounded Total::result_in_lanes() const {
+  constexpr int64_t longest_in_one_lane = 4096;
+  Total of_lane = *this;
+  of_lane.count_ = std::min(count_, std::max(longest_in_one_lane, count_ / rounding_->lanes));
+  return of_lane.result();
 }
 
 Bounded Total::result_in(const Precision& format) const {

@@ -23,6 +23,7 @@ struct Rounding {
   bool keeps_nan = false;  ///< a NaN that goes in must come out
 
   double logarithm_error = 0;
+  int64_t lanes = 1;  ///< the fewest sums that a very long one is split into
 
   [[nodiscard]] Precision product_sums() const {
     return product_sum_precision(operand, accumulator);
@@ -85,8 +86,10 @@ Bounded inverse_root(const Bounded& number);
 class Total {
  public:
   explicit Total(const Rounding& rounding) : rounding_(&rounding) {}
-  void add(const Bounded& term);
+  void add(const Bounded& term, int64_t times = 1);
   [[nodiscard]] Bounded result() const { return result_in(rounding_->accumulator); }
+  /// Of a sum over a whole batch, which a GPU spreads over its lanes.
+  [[nodiscard]] Bounded result_in_lanes() const;
   /// Of a matrix product's terms.
   [[nodiscard]] Bounded product_sum() const { return result_in(rounding_->product_sums()); }
   [[nodiscard]] Bounded result_in(const Precision& format) const;

@@ -65,6 +65,13 @@ Thinning thinning_of(const Case& subject, const Tensors& tensors) {
           std::min(1.0, std::sqrt(room))};
 }
 
+/// A factor that keeps a long sum of positive terms within the range of f16.
+double room_for_sums(const Case& subject, const Tensors& tensors) {
+  const double largest_sum = 0.75 * static_cast<double>(subject.op().oracle()->terms(subject));
+  const double excess = largest_sum / storage_precision(tensors).largest;
+  return excess > 1 ? std::max(0x1p-12, std::exp2(-std::ceil(std::log2(excess)))) : 1;
+}
+
 double draw_integer(Noise& noise, const Thinning& thinning) {
   const double sign = noise.sign();
   const double value = sign * static_cast<double>(1 + noise.below(thinning.largest));
@@ -194,7 +201,9 @@ void measure(const Tensors& tensors, Data& data) {
   int factors = 0;
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
-    if (tensor.role != Role::input || tensor.is_auxiliary || is_index(tensor.type)) continue;
+    // A table's infinities are masks, which its formula knows of.
+    if (tensor.role != Role::input || tensor.is_auxiliary || tensor.table || is_index(tensor.type))
+      continue;
     double largest = 0;
     for (const double value : data.contents[place].values) {
       data.is_finite = data.is_finite && std::isfinite(value);
@@ -209,30 +218,34 @@ void measure(const Tensors& tensors, Data& data) {
 
 Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   Data data;
-  data.is_integral = subject.word("data") == "exact";
+  data.is_integral = has_integer_data(subject);
+  const bool is_periodic = subject.word("data") == "periodic";
   data.is_special = subject.word("data") == "special";
   data.has_one_sign = subject.word("data") == "positive";
   const bool is_shifted = subject.word("data") == "shifted";
   const bool is_real = !data.is_integral && !data.is_special;
   Thinning thinning = thinning_of(subject, tensors);
   if (data.is_special) thinning.largest = 1;  // the largest finite value must survive its product
+  const double room = data.has_one_sign ? room_for_sums(subject, tensors) : 1;
   const uint64_t seed = scramble(static_cast<uint64_t>(subject.integer("seed")));
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
     std::vector<double>& values = data.contents.emplace_back(Contents{tensor.given}).values;
-    for (int64_t index = 0; tensor.table && index < tensor.elements(); ++index)
+    for (int64_t index = 0;
+         tensor.table && index < std::min(tensor.elements(), tensor.table_period); ++index)
       values.push_back(tensor.table(index));
     if (!values.empty() || !needs_values(subject, tensor)) continue;
     Noise noise(seed + 1 + place);
-    values.resize(to_size(
-        std::min(period_of(place), tensor.is_nested() ? tensor.elements() : tensor.span())));
+    values.resize(to_size(std::min(is_periodic ? shared_period : period_of(place),
+                                   tensor.is_nested() ? tensor.elements() : tensor.span())));
     for (double& value : values)
       value = is_real ? draw_real(noise, tensor) : draw_integer(noise, thinning);
+    const bool is_carrier = place == subject.op().oracle()->special_input(subject);
     tell_neighbours_apart(values);
     if (values.front() == 0) values.front() = 1;  // thinning must not leave a tensor all zeros
     for (double& value : values) {
-      if (data.has_one_sign) value = std::abs(value);
-      if (is_shifted && place == subject.op().oracle()->special_input(subject)) value += large_mean;
+      if (data.has_one_sign) value = std::abs(value) * (is_carrier ? room : 1);
+      if (is_shifted && is_carrier) value += large_mean;
     }
     fit_to_domain(tensor, values);
   }
@@ -241,6 +254,12 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   derive_inputs(subject, tensors, work_limit, data);
   measure(tensors, data);
   return data;
+}
+
+bool has_classes(const Case& subject, const Tensors& tensors) {
+  constexpr int64_t fewest_elements = int64_t{1} << 18;
+  return subject.word("data") == "periodic" && std::ranges::all_of(tensors, &Tensor::is_nested) &&
+         std::ranges::max(tensors, {}, &Tensor::elements).elements() >= fewest_elements;
 }
 
 ElementReader make_reader(const Tensors& tensors, const Data& data) {

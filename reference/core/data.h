@@ -20,6 +20,17 @@ inline constexpr double largest_exact_value = 7;
 /// Operations on bounded numbers: this many take the oracle a second or two.
 inline constexpr double formula_work_limit = 2e8;
 
+/// Every tensor of `periodic` data has this period, so a large output has few distinct elements.
+inline constexpr int64_t shared_period = 251;
+
+/// Whether the data is `periodic` and the case large enough for that to save work. The period must
+/// go by index, and so no tensor may overlap itself.
+bool has_classes(const Case& subject, const Tensors& tensors);
+
+inline bool has_integer_data(const Case& subject) {
+  return subject.word("data") == "exact" || subject.word("data") == "periodic";
+}
+
 struct Data {
   std::vector<Contents> contents;  ///< indexed like the tensors
   bool is_integral = false;

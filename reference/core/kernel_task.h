@@ -22,11 +22,17 @@ struct TaskAxis {
   Count index_step;
 };
 
-/// A range of row-major indexes, cut into equal parts that each get a digest of their own.
-struct IndexParts {
+/// Row-major indexes from `first` up to `end`, which is not among them.
+struct IndexRange {
   Count first = 0;
-  Count width = 1;
-  Count count = 0;
+  Count end = 0;
+};
+
+/// How to read elements as whole numbers, for the checksum of those in a range.
+struct ChecksumTask {
+  IndexRange range;
+  Count fraction_bits = 0;   ///< 0 for an integer type
+  Count least_exponent = 0;  ///< of the last bit of a subnormal number, counted from the unit's
 };
 
 struct KernelTask {
@@ -38,9 +44,9 @@ struct KernelTask {
   TaskAxis axes[most_task_axes];  ///< the smallest stride first
   Count first_index;              ///< where a share starts in the whole
   Count period;                   ///< of the contents; 0 where there are none
-  IndexParts parts;
-  Bits given;   ///< the address of the contents, or of the samples' offsets
-  Bits answer;  ///< the address of the samples' bits, or of the tallies and then the parts' digests
+  ChecksumTask checksum;
+  Bits given;   ///< the address of the contents, the checksum's weights, or the samples' offsets
+  Bits answer;  ///< the address of the samples' bits, or of the tallies
 };
 
 /// Places in the answer of `inspect_tensor`.
@@ -49,6 +55,7 @@ enum Tallies : unsigned char {
   tally_changed,  ///< elements that differ from the contents
   tally_values,
   tally_negative_zeros,
+  tally_checksum,
   tally_unwritten,  ///< the lowest index that holds the poison
   tally_count,
 };
@@ -59,6 +66,34 @@ DNNFUZZ_ANYWHERE Bits digest_term(Count index, Bits bits) {
   mixed = (mixed ^ (mixed >> 30U)) * 0xbf58476d1ce4e5b9ULL;
   mixed = (mixed ^ (mixed >> 27U)) * 0x94d049bb133111ebULL;
   return mixed ^ (mixed >> 31U);
+}
+
+/// The table of weights has the powers for each digit of an index.
+constexpr int weight_digits = 4;
+constexpr int weight_digit_bits = 10;
+constexpr Count weight_base = Count{1} << weight_digit_bits;
+
+DNNFUZZ_ANYWHERE Bits tabled_weight(const Bits* table, Count index) {
+  Bits weight = 1;
+  for (int digit = 0; digit < weight_digits; ++digit)
+    weight *=
+        table[digit * weight_base + ((index >> (digit * weight_digit_bits)) & (weight_base - 1))];
+  return weight;
+}
+
+/// An element in the checksum's unit. One that is no whole number of them gives noise.
+DNNFUZZ_ANYWHERE Bits whole_number(Bits bits, Bits sign_bit, const ChecksumTask& task) {
+  if (task.fraction_bits == 0)
+    return static_cast<Bits>(static_cast<signed char>(bits)) << task.least_exponent;
+  const Bits hidden_bit = Bits{1} << task.fraction_bits;
+  const auto exponent = static_cast<Count>((bits & ~sign_bit) >> task.fraction_bits);
+  const Bits significand = (bits & (hidden_bit - 1)) | (exponent > 0 ? hidden_bit : 0);
+  if (significand == 0) return 0;
+  const Count shift = (exponent > 0 ? exponent - 1 : 0) + task.least_exponent;
+  if (shift < -task.fraction_bits || shift > 62 - task.fraction_bits) return digest_term(0, bits);
+  const Bits size = shift < 0 ? significand >> -shift : significand << shift;
+  if (shift < 0 && size << -shift != significand) return digest_term(0, bits);
+  return (bits & sign_bit) != 0 ? 0 - size : size;
 }
 
 }  // namespace dnnfuzz

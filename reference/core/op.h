@@ -35,6 +35,12 @@ class Oracle {
   /// The input in which NaN and infinity have one meaning, however a library handles padding.
   [[nodiscard]] virtual size_t special_input(const Case& subject) const = 0;
 
+  /// On integer data. It refers to the tensors and the data.
+  [[nodiscard]] virtual std::optional<Checksum> checksum(const Case& /*subject*/,
+                                                         const Tensors& /*tensors*/,
+                                                         const Data& /*data*/) const {
+    return std::nullopt;
+  }
   /// For an op of any other kind: its whole result, with a bound on the rounding error.
   [[nodiscard]] virtual std::optional<Formula> formula(const Case& /*subject*/) const {
     return std::nullopt;

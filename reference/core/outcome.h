@@ -37,7 +37,8 @@ struct Defect {
   std::string detail;
   int64_t step = -1;
   std::string call{};
-  Mismatch mismatch{};  ///< if it has elements, `detail` holds only what else is known
+  Mismatch mismatch{};    ///< if it has elements, `detail` holds only what else is known
+  std::string witness{};  ///< the further case that showed it, if the case itself did not
 };
 
 /// Thrown to end a case at a refused call.
@@ -68,6 +69,7 @@ struct EngineOutcome {
   int64_t workspace_bytes = 0;
   std::vector<double> run_seconds{};
   std::string notes{};
+  Words whole_outputs{};  ///< those of which every element was held to a tight bound
 };
 
 /// Of a case that a relation derived from the one under test, such as a share of its batch.
@@ -87,6 +89,7 @@ struct Outcome {
   std::vector<EngineOutcome> engines;
   Words offers;      ///< the engines that heuristics offered, with their knobs
   Words operations;  ///< as in a Result
+  Words outputs;     ///< those that tell of an engine's values
   double plan_seconds = 0;
   bool was_refused_in_describing = false;  ///< an unchecked case goes on from there
   bool has_device_fault = false;

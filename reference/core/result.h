@@ -51,6 +51,18 @@ inline constexpr const char* host_memory_fault = "host memory";
 /// What a worker may take of it, beside four times its tensors.
 inline constexpr int64_t host_memory_limit = int64_t{3} << 30;
 
+/// How much of a case's results was held to bounds that could fail, for every engine that ran.
+enum class Checked : uint8_t { none, sampled, all };
+
+inline const Words& checked_names() {
+  static const Words names{"none", "sampled", "all"};
+  return names;
+}
+
+inline const std::string& name_of(Checked checked) {
+  return checked_names().at(static_cast<size_t>(checked));
+}
+
 struct Result {
   int64_t index = 0;
   std::string line;
@@ -65,6 +77,8 @@ struct Result {
   std::string pin;      ///< the `field=value` that narrows the case to the call at fault
   int64_t step = -1;    ///< where the fault shows in the recorded trace
   Mismatch mismatch;
+  std::string witness;  ///< as in a Defect
+  Checked checked = Checked::none;
   int64_t engines_planned = 0;
   int64_t engines_run = 0;
   int64_t engines_skipped = 0;

@@ -48,6 +48,7 @@ struct Tensor {
   /// In place of those, for a table that does not repeat. It may be too long to hold for every
   /// case.
   std::function<double(int64_t index)> table{};
+  int64_t table_period = largest_int64;  ///< of one that does
   /// A scale, a table or the like, which follows from the case and has no fields of its own.
   bool is_auxiliary = false;
   /// Nothing is demanded of the elements that the op's formula passes over.

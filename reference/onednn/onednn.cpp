@@ -33,6 +33,7 @@ class OnednnTarget : public Target {
   [[nodiscard]] const Environment& environment() const override { return environment_; }
   [[nodiscard]] bool is_under_contract() const override { return false; }
   [[nodiscard]] double work_limit() const override { return 1e9; }
+  [[nodiscard]] double own_work_limit() const override { return 2e11; }
   std::unique_ptr<Problem> open(const Case& subject, Outcome& outcome) override {
     const bool is_first_enough = subject.has("engine") && subject.word("engine") == "first";
     return onednn::open_problem(subject, calls_, outcome,

@@ -1,6 +1,7 @@
 // The legacy API's activations and their gradients.
 #include "reference/ops/families.h"
 #include "reference/ops/functions.h"
+#include "reference/ops/lanes.h"
 #include "reference/ops/shared_rules.h"
 
 namespace dnnfuzz {
@@ -45,10 +46,12 @@ class Activation {
 };
 
 Formula activate(const Case& subject, const Tensors& tensors) {
-  return by_element(tensors[1], 6,
-                    [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
-                      io.blend(1, index, activation.value(io, io.at(0, index)));
-                    });
+  return by_slices(
+      by_element(tensors[1], 6,
+                 [activation = Activation(subject)](const FormulaIo& io, int64_t index) {
+                   io.blend(1, index, activation.value(io, io.at(0, index)));
+                 }),
+      1);
 }
 
 Formula activation_gradient(const Case& subject, const Tensors& tensors) {
@@ -63,7 +66,7 @@ Formula activation_gradient(const Case& subject, const Tensors& tensors) {
         io.blend(dx, index, std::isnan(before.value) ? gradient.unknown() : gradient);
       });
   formula.forward = {formula.groups, formula.group_work, formula.evaluate};
-  return formula;
+  return by_slices(formula, 1);
 }
 
 const Checks& activation_rules() {

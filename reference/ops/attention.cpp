@@ -1,6 +1,7 @@
 #include "reference/ops/attention.h"
 
 #include "reference/core/data.h"
+#include "reference/ops/attention_patterns.h"
 #include "reference/ops/attention_storage.h"
 #include "reference/ops/families.h"
 #include "reference/ops/scales.h"
@@ -78,7 +79,7 @@ void lower_logits(const Case& subject, const Attention& attention, Tensors& tens
                                                 negative_logit - 2};
   // Drawn values are about 0.75 for real data, and 1 or 2 for exact data and for block scales.
   const double typical_product =
-      (subject.word("data") == "exact" || subject.word("data") == "special" ? 2 : 0.56) *
+      (has_integer_data(subject) || subject.word("data") == "special" ? 2 : 0.56) *
       (attention.has_blocks ? 2.25 : 1);
   const double factor =
       negative_logit / (typical_product * attention.scale * static_cast<double>(attention.depth));
@@ -112,6 +113,39 @@ void adjust(const Case& subject, Tensors& tensors) {
     invent_forward_pass(subject, attention, tensors);
   if (subject.is_set("logits") && attention.scale != 0 && attention.depth > 0)
     lower_logits(subject, attention, tensors);
+  attention::lay_pattern(subject, tensors);
+}
+
+/// With the mask reported, and cut down in batch, heads and at last queries until the host can hold
+/// that mask.
+Case with_reported_mask(Case subject) {
+  constexpr int64_t most_elements = int64_t{8} << 20;
+  const Attention whole(subject);
+  subject.set("dropout_mask", "reported");
+  const int64_t matrices =
+      most_elements / std::max<int64_t>(1, saturating_multiply(whole.queries, whole.keys));
+  if (matrices >= saturating_multiply(whole.n, whole.heads)) return subject.normalize();
+  const int64_t sharers = std::clamp<int64_t>(matrices, 1, whole.sharers());
+  const int64_t queries = std::clamp<int64_t>(most_elements / whole.keys, 1, whole.queries);
+  subject.set("n", int64_t{1})
+      .set("heads", sharers)
+      .set("kv_heads", int64_t{1})
+      .set("queries", queries);
+  if (subject.is_set("query_lengths"))
+    subject.set("query_lengths", Extents{std::min(queries, whole.queries_in(0))});
+  if (subject.is_set("key_lengths")) subject.set("key_lengths", Extents{whole.keys_in(0)});
+  return subject.normalize();
+}
+
+Formula attention_formula(const Case& subject, const Tensors& tensors) {
+  const bool is_exact = attention::pattern_of(subject, tensors) != attention::Pattern::none;
+  const auto forward = is_exact ? exact_attention_forward : attention_forward;
+  const auto backward = is_exact ? exact_attention_backward : attention_backward;
+  Formula formula = (is_gradient(subject) ? backward : forward)(subject, tensors);
+  formula.exact_data = attention::possible_patterns(subject, tensors);
+  if (subject.real("dropout") != 0 && subject.word("dropout_mask") == "hidden")
+    formula.telling_case = with_reported_mask(subject);
+  return formula;
 }
 
 std::vector<Case> joint_shrinks(const Case& subject) {
@@ -275,10 +309,11 @@ Family attention_ops() {
             by_row("stats", output).when("saved"), counts("query_count"), counts("key_count"), bias,
             sink, by_row("max", output).when("scores"), by_row("sum_exp", output).when("scores")},
            rules,
-           attention_forward,
+           attention_formula,
            terms_of,
            adjust,
-           joint_shrinks}),
+           joint_shrinks,
+           {"flat", "peaked"}}),
       define(
           {"attention.bwd",
            shared_fields() + Fields{flag_field("totals"), flag_field("bias_grad"),
@@ -291,10 +326,11 @@ Family attention_ops() {
                 has_bias_gradient),
             Operand{"dsink", output, sink_dims}.statistic().row_major().when("sink")},
            rules,
-           attention_backward,
+           attention_formula,
            terms_of,
            adjust,
-           joint_shrinks}),
+           joint_shrinks,
+           {"flat"}}),
   };
 }
 

@@ -55,6 +55,12 @@ struct Attention {
     return row % queries >= queries_in(sample_of(row));
   }
   [[nodiscard]] KeyRange seen_by(int64_t row) const;
+  /// The row of the bias that is added to a row's scores.
+  [[nodiscard]] int64_t bias_row_of(int64_t row) const {
+    const int64_t matrix =
+        sample_of(row) % bias_dims[0] * bias_dims[1] + row / queries % bias_dims[1];
+    return matrix * bias_dims[2] + row % bias_dims[2];
+  }
   /// The query heads that share one head of keys and values.
   [[nodiscard]] int64_t sharers() const { return heads / kv_heads; }
   /// A lone query sees every key under a causal mask that ends at the last one.
@@ -85,6 +91,9 @@ void add_attention_scales(const Case& subject, Tensors& tensors);
 void add_dropout(const Case& subject, Tensors& tensors);
 
 Formula attention_forward(const Case& subject, const Tensors& tensors);
+/// On the data of attention_patterns.h.
+Formula exact_attention_forward(const Case& subject, const Tensors& tensors);
+Formula exact_attention_backward(const Case& subject, const Tensors& tensors);
 double attention_backward_work(const Attention& attention);
 Formula attention_backward(const Case& subject, const Tensors& tensors);
 

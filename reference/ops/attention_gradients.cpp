@@ -13,42 +13,6 @@ Rows twin_or_own(const Case& subject, const Tensors& tensors, const std::string&
   return {subject, tensors, find_tensor(tensors, name + suffix) ? name + suffix : name};
 }
 
-struct Backward : Layer {
-  Backward(const Case& subject, const Tensors& tensors)
-      : Layer(subject, tensors),
-        given_stats(subject, tensors, "stats"),
-        d_o(subject, tensors, "do"),
-        d_q(subject, tensors, "dq"),
-        d_k(subject, tensors, "dk"),
-        d_v(subject, tensors, "dv"),
-        q_t(twin_or_own(subject, tensors, "q", "_t")),
-        k_t(twin_or_own(subject, tensors, "k", "_t")),
-        do_t(twin_or_own(subject, tensors, "do", "_t")),
-        do_16(twin_or_own(subject, tensors, "do", "_16")),
-        amax_dp(find_tensor(tensors, "amax_dp")) {
-    if (!weights.fp8) return;
-    pulls = {narrowest(*weights.fp8, precision_of(tensors[d_o.scaled.place()].type)),
-             score_gradient_scale};
-    if (has_blocks) weights.fp8 = pulls.fp8;
-  }
-
-  [[nodiscard]] int64_t key_row(int64_t row, int64_t key) const {
-    return kv_head_of(row) * keys + key;
-  }
-
-  Rows given_stats;
-  Rows d_o;
-  Rows d_q;
-  Rows d_k;
-  Rows d_v;
-  Rows q_t;
-  Rows k_t;
-  Rows do_t;
-  Rows do_16;
-  std::optional<size_t> amax_dp;
-  Narrowing pulls{};
-};
-
 /// What the gradients need of one query.
 struct Row {
   Row(const Backward& layer, const FormulaIo& io, int64_t row)
@@ -285,6 +249,25 @@ Formula by_elements(const Shared& layer, const Tensors& tensors, size_t tensor, 
 }
 
 }  // namespace
+
+Backward::Backward(const Case& subject, const Tensors& tensors)
+    : Layer(subject, tensors),
+      given_stats(subject, tensors, "stats"),
+      d_o(subject, tensors, "do"),
+      d_q(subject, tensors, "dq"),
+      d_k(subject, tensors, "dk"),
+      d_v(subject, tensors, "dv"),
+      q_t(twin_or_own(subject, tensors, "q", "_t")),
+      k_t(twin_or_own(subject, tensors, "k", "_t")),
+      do_t(twin_or_own(subject, tensors, "do", "_t")),
+      do_16(twin_or_own(subject, tensors, "do", "_16")),
+      amax_dp(find_tensor(tensors, "amax_dp")) {
+  if (!weights.fp8) return;
+  pulls = {narrowest(*weights.fp8, precision_of(tensors[d_o.scaled.place()].type)),
+           score_gradient_scale};
+  if (has_blocks) weights.fp8 = pulls.fp8;
+}
+
 }  // namespace attention
 
 double attention_backward_work(const Attention& attention) {

@@ -4,23 +4,6 @@ namespace dnnfuzz {
 namespace attention {
 namespace {
 
-/// Blackwell's kernels let their running maximum lag, and scale the weights down by this for room.
-constexpr double lagging_maximum = 16;
-
-void put_statistic(const std::optional<Rows>& rows, const FormulaIo& io, int64_t row,
-                   const Bounded& number) {
-  if (rows) rows->put(io, row, {number}, true);
-}
-
-void put_keyless(const Layer& layer, const FormulaIo& io, int64_t row) {
-  const Bounded zero = io.exactly(0);
-  const bool is_live = !layer.is_padding(row);
-  layer.o.put(io, row, Numbers(to_size(layer.value_depth), zero), is_live);
-  for (const auto* rows : {&layer.stats, &layer.max, &layer.sum_exp})
-    put_statistic(*rows, io, row, is_live ? zero.any_number() : zero.unknown());
-  if (layer.amax_s) io.put(*layer.amax_s, 0, between(zero, io.exactly(1)));
-}
-
 /// A row's weights, before the division by their sum.
 struct Softmax {
   Softmax(const Layer& layer, const FormulaIo& io, int64_t row, const Numbers& scores)
@@ -48,6 +31,20 @@ void put_largest_weight(const Layer& layer, const FormulaIo& io, const Softmax& 
 }
 
 }  // namespace
+
+void put_statistic(const std::optional<Rows>& rows, const FormulaIo& io, int64_t row,
+                   const Bounded& number) {
+  if (rows) rows->put(io, row, {number}, true);
+}
+
+void put_keyless(const Layer& layer, const FormulaIo& io, int64_t row) {
+  const Bounded zero = io.exactly(0);
+  const bool is_live = !layer.is_padding(row);
+  layer.o.put(io, row, Numbers(to_size(layer.value_depth), zero), is_live);
+  for (const auto* rows : {&layer.stats, &layer.max, &layer.sum_exp})
+    put_statistic(*rows, io, row, is_live ? zero.any_number() : zero.unknown());
+  if (layer.amax_s) io.put(*layer.amax_s, 0, between(zero, io.exactly(1)));
+}
 
 Rows::Rows(const Case& subject, const Tensors& tensors, const std::string& name)
     : scaled(tensors, name),
@@ -131,10 +128,7 @@ Bounded Layer::score(const FormulaIo& io, int64_t row, int64_t key, const Bounde
   const Bounded scaled =
       (q.scaled.descaled(io, k.scaled.descaled(io, product)) * io.parameter(scale)).rough();
   if (!has_bias) return scaled;
-  const int64_t matrix =
-      sample_of(row) % bias_dims[0] * bias_dims[1] + row / queries % bias_dims[1];
-  const int64_t bias_row = matrix * bias_dims[2] + row % bias_dims[2];
-  return (scaled + io.at(bias, bias_row * keys + key).rough()).rough();
+  return (scaled + io.at(bias, bias_row_of(row) * keys + key).rough()).rough();
 }
 
 Bounded Layer::kept(const FormulaIo& io, int64_t row, int64_t key, const Bounded& number) const {

@@ -10,6 +10,9 @@
 
 namespace dnnfuzz::attention {
 
+/// Blackwell's kernels let their running maximum lag, and scale the weights down by this for room.
+inline constexpr double lagging_maximum = 16;
+
 /// Reads and writes a tensor by rows, however it is stored and scaled.
 class Rows {
  public:
@@ -25,11 +28,12 @@ class Rows {
     return sequences_.row_at(index / sequences_.width);
   }
 
+  /// Nothing for a row of padding in a ragged tensor.
+  [[nodiscard]] std::optional<int64_t> stored_row(const FormulaIo& io, int64_t row) const;
+
   Scaled scaled;
 
  private:
-  [[nodiscard]] std::optional<int64_t> stored_row(const FormulaIo& io, int64_t row) const;
-
   Sequences sequences_;
   std::optional<size_t> page_table_;
 };
@@ -90,6 +94,32 @@ struct Layer : Attention {
   std::optional<size_t> amax_s;
   Narrowing weights;
 };
+
+/// With those of the gradient too.
+struct Backward : Layer {
+  Backward(const Case& subject, const Tensors& tensors);
+
+  [[nodiscard]] int64_t key_row(int64_t row, int64_t key) const {
+    return kv_head_of(row) * keys + key;
+  }
+
+  Rows given_stats;
+  Rows d_o;
+  Rows d_q;
+  Rows d_k;
+  Rows d_v;
+  Rows q_t;
+  Rows k_t;
+  Rows do_t;
+  Rows do_16;
+  std::optional<size_t> amax_dp;
+  Narrowing pulls{};
+};
+
+void put_statistic(const std::optional<Rows>& rows, const FormulaIo& io, int64_t row,
+                   const Bounded& number);
+/// For a query that sees no key.
+void put_keyless(const Layer& layer, const FormulaIo& io, int64_t row);
 
 double query_work(const Attention& attention);
 

@@ -13,55 +13,112 @@ Extents statistic_dims(const Case& subject) {
       is_per_activation ? subject.extents("in") : Extents(subject.spatial_rank(), 1));
 }
 
+/// The elements of x that one statistic has. Where they repeat, one stands for all that are alike.
+struct Members {
+  [[nodiscard]] Numbers read(const FormulaIo& io, size_t tensor) const {
+    Numbers numbers;
+    for (const int64_t index : indexes) numbers.push_back(io.at(tensor, index));
+    return numbers;
+  }
+
+  Extents indexes;
+  Extents counts;  ///< empty where each stands for itself
+};
+
 /// Each statistic has `samples` elements of x, in runs of `run`.
 struct Channels {
-  explicit Channels(const Case& subject)
+  Channels(const Case& subject, const Tensors& tensors)
       : count(product(statistic_dims(subject))),
         samples(product(image_dims(subject)) / count),
-        run(std::max<int64_t>(1, samples / subject.integer("n"))) {}
+        run(std::max<int64_t>(1, samples / subject.integer("n"))),
+        repeats(has_classes(subject, tensors)) {}
 
-  [[nodiscard]] int64_t index(int64_t channel, size_t place) const {
-    const auto sample = static_cast<int64_t>(place);
+  [[nodiscard]] int64_t index(int64_t channel, int64_t sample) const {
     return (sample / run * count + channel) * run + sample % run;
   }
+
   [[nodiscard]] int64_t channel_of(int64_t at) const { return at / run % count; }
 
-  [[nodiscard]] Numbers read(const FormulaIo& io, size_t tensor, int64_t channel) const {
-    Numbers numbers;
-    for (size_t place = 0; place < to_size(samples); ++place)
-      numbers.push_back(io.at(tensor, index(channel, place)));
-    return numbers;
+  [[nodiscard]] Members members(int64_t channel) const {
+    Members all;
+    if (!repeats) {
+      for (int64_t sample = 0; sample < samples; ++sample)
+        all.indexes.push_back(index(channel, sample));
+      return all;
+    }
+    // Runs repeat after a period of them, and so do the places in a run.
+    const int64_t runs = samples / run;
+    Extents place_of_phase(shared_period, -1);
+    for (int64_t row = 0; row < std::min(runs, shared_period); ++row) {
+      const int64_t start = index(channel, row * run);
+      const int64_t rows = divide_up(runs - row, shared_period);
+      for (int64_t at = 0; at < std::min(run, shared_period); ++at) {
+        int64_t& place = place_of_phase[to_size((start + at) % shared_period)];
+        if (place < 0) {
+          place = std::ssize(all.indexes);
+          all.indexes.push_back(start + at);
+          all.counts.push_back(0);
+        }
+        all.counts[to_size(place)] += rows * divide_up(run - at, shared_period);
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] double work_for_each(double of_sample) const {
+    return of_sample *
+           static_cast<double>(repeats ? std::min(samples, 16 * shared_period) : samples);
+  }
+
+  /// A channel's data starts where that of the channel a period before it does.
+  [[nodiscard]] Formula with_classes(Formula formula, const Tensors& tensors) const {
+    std::vector<char> is_statistic;
+    for (const Tensor& tensor : tensors) is_statistic.push_back(tensor.is_statistic ? 1 : 0);
+    formula.classes = shared_period * shared_period;
+    formula.class_of = [*this, is_statistic](size_t tensor, int64_t at) {
+      const int64_t phase = at % shared_period;
+      return is_statistic[tensor] != 0 ? phase
+                                       : channel_of(at) % shared_period * shared_period + phase;
+    };
+    return formula;
   }
 
   [[nodiscard]] Formula formula(const Tensors& tensors,
                                 decltype(Formula::evaluate) evaluate) const {
-    return {count, 16 * static_cast<double>(samples),
-            [*this, tensors](size_t tensor, int64_t at) {
-              return tensors[tensor].is_statistic ? at : channel_of(at);
-            },
-            std::move(evaluate)};
+    return with_classes({count, work_for_each(16),
+                         [*this, tensors](size_t tensor, int64_t at) {
+                           return tensors[tensor].is_statistic ? at : channel_of(at);
+                         },
+                         std::move(evaluate)},
+                        tensors);
   }
 
   int64_t count;
   int64_t samples;
   int64_t run;
+  bool repeats;
 };
 
 Formula infer(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, scale, bias, mean, spread, y };
-  const Channels channels(subject);
+  const Channels channels(subject, tensors);
   const double epsilon = subject.real("epsilon");
   const bool has_variance = subject.is_legacy();
-  return by_element(tensors[y], 10, [=](const FormulaIo& io, int64_t index) {
-    const auto of_channel = [&](size_t tensor) {
-      return io.at(tensor, channels.channel_of(index)).rough();
-    };
-    const Bounded inverse = has_variance ? inverse_root(of_channel(spread) + io.parameter(epsilon))
-                                         : of_channel(spread);
-    io.blend(y, index,
-             (io.at(x, index).rough() - of_channel(mean)) * inverse * of_channel(scale) +
-                 of_channel(bias));
-  });
+  return channels.with_classes(
+      by_element(tensors[y], 10,
+                 [=](const FormulaIo& io, int64_t index) {
+                   const auto of_channel = [&](size_t tensor) {
+                     return io.at(tensor, channels.channel_of(index)).rough();
+                   };
+                   const Bounded inverse =
+                       has_variance ? inverse_root(of_channel(spread) + io.parameter(epsilon))
+                                    : of_channel(spread);
+                   io.blend(
+                       y, index,
+                       (io.at(x, index).rough() - of_channel(mean)) * inverse * of_channel(scale) +
+                           of_channel(bias));
+                 }),
+      tensors);
 }
 
 /// What the Ex calls do after they normalize.
@@ -89,17 +146,18 @@ struct Fused {
 
 Formula train(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, scale, bias, y };
-  const Channels channels(subject);
+  const Channels channels(subject, tensors);
   const Fused fused(subject, tensors);
   const auto saved = find_tensor(tensors, "mean");
   const auto running = find_tensor(tensors, "running_mean");
   return channels.formula(
       tensors, [=, epsilon = subject.real("epsilon"), factor = subject.real("momentum")](
                    const FormulaIo& io, int64_t channel) {
-        const Numbers samples = channels.read(io, x, channel);
-        const Moments moments(samples, io.parameter(epsilon), true);
+        const Members members = channels.members(channel);
+        const Numbers samples = members.read(io, x);
+        const Moments moments(samples, io.parameter(epsilon), true, members.counts);
         for (size_t place = 0; place < samples.size(); ++place) {
-          const int64_t index = channels.index(channel, place);
+          const int64_t index = members.indexes[place];
           const Bounded normalized = moments.normalized(samples[place]) * io.at(scale, channel) +
                                      io.at(bias, channel).rough();
           io.blend(y, index, fused.value(fused.sum(io, normalized, index)));
@@ -127,10 +185,12 @@ void put_moments(const Channels& channels, const FormulaIo& io, int64_t channel,
                  size_t saved) {
   double total = 0;
   double squares = 0;
-  for (size_t place = 0; place < to_size(channels.samples); ++place) {
-    const double value = io.value_at(0, channels.index(channel, place));
-    total += value;
-    squares += value * value;
+  const Members members = channels.members(channel);
+  for (size_t place = 0; place < members.indexes.size(); ++place) {
+    const double value = io.value_at(0, members.indexes[place]);
+    const auto times = static_cast<double>(members.counts.empty() ? 1 : members.counts[place]);
+    total += times * value;
+    squares += times * value * value;
   }
   const auto count = static_cast<double>(channels.samples);
   const double mean = total / count;
@@ -140,7 +200,7 @@ void put_moments(const Channels& channels, const FormulaIo& io, int64_t channel,
 
 Formula batch_norm_gradient(const Case& subject, const Tensors& tensors) {
   enum : uint8_t { x, dy, scale, dx, dscale, dbias };
-  const Channels channels(subject);
+  const Channels channels(subject, tensors);
   const auto saved = find_tensor(tensors, "mean");
   const double epsilon = subject.real("epsilon");
   const Fused fused(subject, tensors);
@@ -148,16 +208,17 @@ Formula batch_norm_gradient(const Case& subject, const Tensors& tensors) {
   const auto y = find_tensor(tensors, "y");
   const auto dz = find_tensor(tensors, "dz");
   Formula formula = channels.formula(tensors, [=](const FormulaIo& io, int64_t channel) {
-    Numbers samples = channels.read(io, x, channel);
-    Numbers incoming = channels.read(io, dy, channel);
-    const Moments moments(samples, io.parameter(epsilon), true);
+    const Members members = channels.members(channel);
+    Numbers samples = members.read(io, x);
+    Numbers incoming = members.read(io, dy);
+    const Moments moments(samples, io.parameter(epsilon), true, members.counts);
     if (saved) {
       io.put(*saved, channel, moments.mean);
       io.put(*saved + 1, channel, moments.inverse);
     }
     for (Bounded& sample : samples) sample = moments.normalized(sample);
     for (size_t place = 0; y && place < samples.size(); ++place) {
-      const int64_t index = channels.index(channel, place);
+      const int64_t index = members.indexes[place];
       const Bounded sum = fused.sum(
           io, samples[place] * io.at(scale, channel) + io.at(bias.value(), channel).rough(), index);
       io.put(*y, index, fused.value(sum));
@@ -168,11 +229,11 @@ Formula batch_norm_gradient(const Case& subject, const Tensors& tensors) {
     }
     const Numbers gradient = moments.gradient(samples, incoming);
     for (size_t place = 0; place < samples.size(); ++place)
-      io.blend(dx, channels.index(channel, place), gradient[place] * io.at(scale, channel));
-    io.blend(dscale, channel, dot(incoming, samples));
-    io.blend(dbias, channel, sum(incoming));
+      io.blend(dx, members.indexes[place], gradient[place] * io.at(scale, channel));
+    io.blend(dscale, channel, moments.sum_of(incoming, samples));
+    io.blend(dbias, channel, moments.sum_of(incoming));
   });
-  formula.forward = {channels.count, 2 * static_cast<double>(channels.samples),
+  formula.forward = {channels.count, channels.work_for_each(2),
                      [=](const FormulaIo& io, int64_t channel) {
                        put_moments(channels, io, channel, epsilon, *saved);
                      }};

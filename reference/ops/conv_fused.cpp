@@ -5,6 +5,7 @@
 #include "reference/core/errors.h"
 #include "reference/ops/conv.h"
 #include "reference/ops/conv_oracle.h"
+#include "reference/ops/conv_tabled.h"
 #include "reference/ops/formula_oracle.h"
 #include "reference/ops/lanes.h"
 #include "reference/ops/scales.h"
@@ -14,6 +15,8 @@ namespace dnnfuzz {
 namespace {
 
 constexpr size_t longest_epilogue = 8;
+/// Over all points of one map.
+constexpr int64_t most_tabled_taps = int64_t{1} << 26;
 
 const Words& operand_names() {
   static const Words names{"bias", "scale", "residual"};
@@ -74,8 +77,19 @@ Formula fused(const Case& subject, const Tensors& tensors) {
   const Scaled x(tensors, "x");
   const Scaled w(tensors, "w");
   const Scaled y(tensors, "y");
+  const int64_t taps = product(conv.filter);
+  const bool can_be_tabled = saturating_multiply(product(conv.out), taps) <= most_tabled_taps;
+  const bool is_tabled = can_be_tabled && has_classes(subject, tensors);
+  // The table is made when it is first needed, since most formulas are only asked for their work.
+  const auto tabled = [conv, made = std::make_shared<std::optional<TabledConv>>(),
+                       has_residual =
+                           find_tensor(tensors, "residual").has_value()]() -> TabledConv& {
+    return made->has_value() ? **made : made->emplace(conv, has_residual);
+  };
   const auto each = [=, steps = epilogue_of(subject)](const FormulaIo& io, int64_t index) {
-    Bounded value = io.scaled(x.descaled(io, w.descaled(io, convolved(io, conv, terms, index))));
+    const Bounded sum =
+        is_tabled ? tabled().convolved(io, index) : convolved(io, conv, terms, index);
+    Bounded value = io.scaled(x.descaled(io, w.descaled(io, sum)));
     for (const auto& [function, name] : steps) {
       Bounded other = io.exactly(1);
       if (const auto place = find_tensor(tensors, name))
@@ -86,8 +100,15 @@ Formula fused(const Case& subject, const Tensors& tensors) {
     }
     y.put(io, index, value);
   };
-  return with_maxima(by_element(tensors[conv_y], 30 + 4 * static_cast<double>(terms), each),
-                     tensors);
+  const double work =
+      is_tabled ? 10 + static_cast<double>(taps) : 30 + 4 * static_cast<double>(terms);
+  Formula formula = with_maxima(by_element(tensors[conv_y], work, each), tensors);
+  if (!can_be_tabled) return formula;
+  formula.class_of = [=](size_t tensor, int64_t index) {
+    return tensor == conv_y ? tabled().class_of(index) : 0;
+  };
+  formula.classes = tensors[conv_y].elements();
+  return formula;
 }
 
 const Checks& fused_rules() {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "reference/ops/conv.h"
+#include "reference/ops/conv_checksum.h"
 
 namespace dnnfuzz {
 namespace {
@@ -221,6 +222,11 @@ class ConvOracle : public Oracle {
     return conv_sum(Conv(subject), read, index);
   }
 
+  [[nodiscard]] std::optional<Checksum> checksum(const Case& subject, const Tensors& tensors,
+                                                 const Data& data) const override {
+    return conv_checksum(subject, tensors, data);
+  }
+
   /// Never the operand that meets the padding: a library may skip those terms or multiply by zero.
   [[nodiscard]] size_t special_input(const Case& subject) const override {
     return Conv(subject).direction == Direction::data ? conv_y : conv_x;
@@ -228,6 +234,10 @@ class ConvOracle : public Oracle {
 };
 
 }  // namespace
+
+int64_t conv_input_place(const Conv& conv, const Extents& point, const Extents& tap) {
+  return input_place(conv, point, tap);
+}
 
 Sum conv_sum(const Conv& conv, const ElementReader& read, int64_t index) {
   return PointSum(conv, read, index).sum;

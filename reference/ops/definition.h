@@ -72,6 +72,7 @@ struct Definition {
   std::function<std::vector<Case>(const Case&)> joint_shrinks = [](const Case&) {
     return std::vector<Case>{};
   };
+  Words own_data{};  ///< further values of `data`
   /// The output and the input that `inplace=1` puts in one place, where the documents allow it.
   std::pair<std::string, std::string> in_place{};
   bool blends = true;  ///< false where the legacy call takes no alpha and beta

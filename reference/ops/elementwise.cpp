@@ -15,35 +15,41 @@ auto broadcast_reader(const Tensors& tensors, size_t tensor) {
 }
 
 Formula copy(const Case& /*subject*/, const Tensors& tensors) {
-  return by_element(tensors[1], 4,
-                    [x = broadcast_reader(tensors, 0)](const FormulaIo& io, int64_t index) {
-                      io.blend(1, index, x(io, index));
-                    });
+  return by_phases(
+      by_element(tensors[1], 4,
+                 [x = broadcast_reader(tensors, 0)](const FormulaIo& io, int64_t index) {
+                   io.blend(1, index, x(io, index));
+                 }),
+      tensors[1].dims, tensors[0].dims);
 }
 
 /// y = op(alpha * x, alpha2 * b) + beta * y, where `sqrt` and `not` ignore b.
 Formula binary(const Case& subject, const Tensors& tensors) {
   const bool is_not = subject.word("mode") == "not";
   const PointFunction* function = &point_function(is_not ? "identity" : subject.word("mode"));
-  return by_element(tensors[2], 6,
-                    [=, b = broadcast_reader(tensors, 1), alpha2 = subject.real("alpha2")](
-                        const FormulaIo& io, int64_t index) {
-                      const Bounded second =
-                          alpha2 == 1 ? b(io, index) : io.parameter(alpha2) * b(io, index);
-                      const Bounded result = function->apply(io.scaled(io.at(0, index)), second);
-                      io.accumulate(2, index, is_not ? io.exactly(1) - result : result);
-                    });
+  return by_phases(
+      by_element(tensors[2], 6,
+                 [=, b = broadcast_reader(tensors, 1), alpha2 = subject.real("alpha2")](
+                     const FormulaIo& io, int64_t index) {
+                   const Bounded second =
+                       alpha2 == 1 ? b(io, index) : io.parameter(alpha2) * b(io, index);
+                   const Bounded result = function->apply(io.scaled(io.at(0, index)), second);
+                   io.accumulate(2, index, is_not ? io.exactly(1) - result : result);
+                 }),
+      tensors[2].dims, tensors[1].dims);
 }
 
 Formula pointwise(const Case& subject, const Tensors& tensors) {
   const PointFunction* function = &point_function(subject.word("mode"));
   const size_t y = tensors.size() - 1;
-  return by_element(
-      tensors[y], 8, [=, b = broadcast_reader(tensors, y - 1)](const FormulaIo& io, int64_t index) {
-        io.put(y, index,
-               function->apply_fused(io.at(0, index),
-                                     function->takes_two ? b(io, index) : io.exactly(1)));
-      });
+  return by_phases(
+      by_element(tensors[y], 8,
+                 [=, b = broadcast_reader(tensors, y - 1)](const FormulaIo& io, int64_t index) {
+                   io.put(y, index,
+                          function->apply_fused(
+                              io.at(0, index), function->takes_two ? b(io, index) : io.exactly(1)));
+                 }),
+      tensors[y].dims, tensors[y - 1].dims);
 }
 
 bool takes_two(const Case& subject) { return point_function(subject.word("mode")).takes_two; }

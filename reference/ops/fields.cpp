@@ -97,7 +97,7 @@ void add_execution_fields(Fields& fields) {
   if (apis.back() == "legacy")
     fields.insert(fields.end(), {real_field("alpha", 1), real_field("beta", 0)});
   add_fields(fields, Purpose::data,
-             {word_field("data", {"exact", "real", "special", "positive", "shifted"}),
+             {word_field("data", {"exact", "real", "special", "positive", "shifted", "periodic"}),
               integer_field("seed", 0)});
   if (std::ranges::count(fields, "n", &Field::name) > 0)
     add_fields(fields, Purpose::check, {ranged_field("replicas", 1, 1, 64)});

@@ -22,6 +22,12 @@ class FormulaOracle : public Oracle {
     return make_(subject, subject.op().tensors(subject));
   }
 
+  [[nodiscard]] std::optional<Checksum> checksum(const Case& subject, const Tensors& tensors,
+                                                 const Data& data) const override {
+    const Formula made = make_(subject, tensors);
+    return made.checksum ? made.checksum(tensors, data) : std::nullopt;
+  }
+
  private:
   Formula (*make_)(const Case&, const Tensors&);
   std::function<int64_t(const Case&)> terms_;

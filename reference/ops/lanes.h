@@ -1,6 +1,7 @@
 // Ways to pick elements out of a row-major tensor, which several formulas share.
 #pragma once
 
+#include "reference/core/data.h"
 #include "reference/core/formula.h"
 
 namespace dnnfuzz {
@@ -35,9 +36,17 @@ struct Lanes {
 
   /// A formula in which each lane is a group.
   [[nodiscard]] Formula formula(double work_for_each, decltype(Formula::evaluate) evaluate) const {
-    return {saturating_multiply(outer, inner), work_for_each * static_cast<double>(length),
-            [*this](size_t, int64_t at) { return at / (length * inner) * inner + at % inner; },
-            std::move(evaluate)};
+    Formula formula{
+        saturating_multiply(outer, inner), work_for_each * static_cast<double>(length),
+        [*this](size_t, int64_t at) { return at / (length * inner) * inner + at % inner; },
+        std::move(evaluate)};
+    // By where the lane starts in the period, and the place in the lane.
+    formula.class_of = [*this](size_t, int64_t at) {
+      const int64_t place = at / inner % length;
+      return (at - place * inner) % shared_period * length + place;
+    };
+    formula.classes = saturating_multiply(shared_period, length);
+    return formula;
   }
 };
 
@@ -50,6 +59,24 @@ inline int64_t broadcast_index(int64_t index, const Extents& full, const Extents
     step *= narrow[axis];
   }
   return result;
+}
+
+/// For an output whose slices of that many elements each come from one slice of every large input.
+inline Formula by_slices(Formula formula, int64_t slice) {
+  formula.classes = saturating_multiply(shared_period, slice);
+  formula.class_of = [classes = formula.classes](size_t, int64_t index) { return index % classes; };
+  return formula;
+}
+
+/// For an element that comes from inputs of the output's sizes, and from one that is broadcast.
+inline Formula by_phases(Formula formula, const Extents& full, const Extents& narrow) {
+  if (narrow == full) return by_slices(std::move(formula), 1);
+  formula.classes = shared_period * shared_period;
+  formula.class_of = [=](size_t, int64_t index) {
+    return broadcast_index(index, full, narrow) % shared_period * shared_period +
+           index % shared_period;
+  };
+  return formula;
 }
 
 inline Bounded sum(const Numbers& terms) {

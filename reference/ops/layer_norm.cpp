@@ -49,6 +49,9 @@ Formula normalize_rows(const Case& subject, const Tensors& tensors) {
   formula.group_of = [rows](size_t tensor, int64_t index) {
     return tensor == y ? index / rows.length : index;
   };
+  formula.class_of = [classes = formula.classes](size_t tensor, int64_t index) {
+    return index % (tensor == y ? classes : shared_period);
+  };
   return formula;
 }
 
@@ -58,7 +61,9 @@ class Gradients {
       : rows_(Lanes::across_sample(tensors[x].dims)),
         saved_(tensors),
         dbias_(find_tensor(tensors, "dbias")),
-        epsilon_(subject.real("epsilon")) {}
+        epsilon_(subject.real("epsilon")),
+        distinct_rows_(has_classes(subject, tensors) ? std::min(rows_.outer, shared_period)
+                                                     : rows_.outer) {}
 
   /// The weights' gradients need every row, so all is one group.
   [[nodiscard]] Formula whole() const {
@@ -70,7 +75,7 @@ class Gradients {
   [[nodiscard]] Formula by_rows_and_columns() const {
     const double row_work = 20 * static_cast<double>(rows_.length);
     return {saturating_add(rows_.outer, rows_.length),
-            std::max(row_work, 8 * static_cast<double>(rows_.outer)),
+            std::max(row_work, 8 * static_cast<double>(distinct_rows_)),
             [rows = rows_](size_t tensor, int64_t index) {
               return tensor == dx ? index / rows.length : rows.outer + index;
             },
@@ -133,13 +138,14 @@ class Gradients {
   void put_column(const FormulaIo& io, int64_t column) const {
     Total scale_total = io.total();
     Total bias_total = io.total();
-    for (int64_t row = 0; row < rows_.outer; ++row) {
+    for (int64_t row = 0; row < distinct_rows_; ++row) {
+      const int64_t times = divide_up(rows_.outer - row, distinct_rows_);
       const int64_t index = rows_.index(row, to_size(column));
       const Bounded mean = saved_.mean ? io.at(*saved_.mean, row).rough() : io.exactly(0);
       const Bounded normalized =
           (io.at(x, index).rough() - mean) * io.at(saved_.inverse.value(), row).rough();
-      scale_total.add(io.at(dy, index) * normalized);
-      bias_total.add(io.at(dy, index));
+      scale_total.add(io.at(dy, index) * normalized, times);
+      bias_total.add(io.at(dy, index), times);
     }
     io.put(dscale, column, scale_total.result());
     if (dbias_) io.put(*dbias_, column, bias_total.result());
@@ -149,12 +155,20 @@ class Gradients {
   Saved saved_;
   std::optional<size_t> dbias_;
   double epsilon_;
+  int64_t distinct_rows_;
 };
 
 Formula row_norm_gradient(const Case& subject, const Tensors& tensors) {
   const Gradients gradients(subject, tensors);
-  return gradients.work() > formula_work_limit ? gradients.by_rows_and_columns()
-                                               : gradients.whole();
+  const bool is_large = gradients.work() > formula_work_limit || has_classes(subject, tensors);
+  Formula formula = is_large ? gradients.by_rows_and_columns() : gradients.whole();
+  // The weights' gradients repeat along the columns, as do the columns themselves.
+  formula.classes = saturating_multiply(shared_period, product(row_weight_dims(subject)));
+  formula.class_of = [classes = formula.classes, dx = place_of(tensors, "dx")](size_t tensor,
+                                                                               int64_t index) {
+    return index % (tensor == dx ? classes : shared_period);
+  };
+  return formula;
 }
 
 }  // namespace

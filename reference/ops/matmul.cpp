@@ -1,10 +1,44 @@
 // Matrix products: in batches, where either side may be shared, and in groups of rows that each
 // meet the weights of their own expert.
+#include <map>
+
+#include "reference/core/data.h"
 #include "reference/ops/families.h"
 #include "reference/ops/scales.h"
 
 namespace dnnfuzz {
 namespace {
+
+/// The row of `a`, counted over all its matrices, and the matrix of `b` that give a row of `y`.
+using RowSources = std::function<std::pair<int64_t, int64_t>(int64_t row)>;
+
+/// The rows that meet one matrix of `b` are folded into one, and so are that matrix's columns.
+Bits product_checksum(const Tensors& tensors, const Data& data, const RowSources& sources,
+                      const Box& box) {
+  const Extents& dims = tensors[2].dims;
+  const int64_t inner = tensors[0].dims[2];
+  const Folded a(data.contents[0].values);
+  const Folded b =
+      Folded(data.contents[1].values).along(box.first[2], 1, axis_weights(dims, box, 2));
+  const std::vector<Bits> of_matrices = axis_weights(dims, box, 0);
+  const std::vector<Bits> of_rows = axis_weights(dims, box, 1);
+  // Matrices of `b` that start at one place in its period are equal.
+  std::map<int64_t, Folded::Shifts> rows_by_start;
+  for (int64_t matrix = 0; matrix < box.count[0]; ++matrix) {
+    for (int64_t row = 0; row < box.count[1]; ++row) {
+      const auto [a_row, b_matrix] =
+          sources((box.first[0] + matrix) * dims[1] + box.first[1] + row);
+      rows_by_start.try_emplace(b_matrix * inner * dims[2] % b.period(), a)
+          .first->second.add(a_row * inner, of_matrices[to_size(matrix)] * of_rows[to_size(row)]);
+    }
+  }
+  Bits sum = 0;
+  for (const auto& [start, rows] : rows_by_start) {
+    const Folded row = a.folded(rows);
+    for (int64_t term = 0; term < inner; ++term) sum += row.at(term) * b.at(start + term * dims[2]);
+  }
+  return sum;
+}
 
 class Product {
  public:
@@ -15,18 +49,27 @@ class Product {
         b_(tensors, "b"),
         y_(tensors, "y") {}
 
-  /// `a_row` is counted over all matrices of `a`.
-  void put(const FormulaIo& io, int64_t index, int64_t a_row, int64_t b_matrix) const {
-    const int64_t b_start = b_matrix * inner * columns + index % columns;
-    Total total = io.total();
-    for (int64_t at = 0; at < inner; ++at)
-      total.add(a_.operand(io, a_row * inner + at) * b_.operand(io, b_start + at * columns));
-    y_.put(io, index, a_.descaled(io, b_.descaled(io, total.product_sum())));
-  }
-
-  [[nodiscard]] Formula formula(const Tensors& tensors, decltype(Formula::evaluate) each) const {
-    return with_maxima(
-        by_element(tensors[y_.place()], 2 * static_cast<double>(inner), std::move(each)), tensors);
+  [[nodiscard]] Formula formula(const Tensors& tensors, const RowSources& sources) const {
+    const auto put = [*this, sources](const FormulaIo& io, int64_t index) {
+      const auto [a_row, b_matrix] = sources(index / columns);
+      const int64_t b_start = b_matrix * inner * columns + index % columns;
+      Total total = io.total();
+      for (int64_t at = 0; at < inner; ++at)
+        total.add(a_.operand(io, a_row * inner + at) * b_.operand(io, b_start + at * columns));
+      y_.put(io, index, a_.descaled(io, b_.descaled(io, total.product_sum())));
+    };
+    Formula formula =
+        with_maxima(by_element(tensors[y_.place()], 2 * static_cast<double>(inner), put), tensors);
+    const bool has_blocks = find_tensor(tensors, "a_row_scales").has_value();
+    if (has_blocks || !tensors[0].is_nested() || !tensors[1].is_nested() ||
+        std::ranges::max(tensors[2].dims) > longest_folded_axis)
+      return formula;
+    formula.checksum = [sources](const Tensors& held, const Data& data) {
+      return Checksum{
+          2, held[2].dims, std::ilogb(product_factor(held)),
+          [=, &held, &data](const Box& box) { return product_checksum(held, data, sources, box); }};
+    };
+    return formula;
   }
 
   int64_t inner;
@@ -50,9 +93,8 @@ Formula multiply(const Case& subject, const Tensors& tensors) {
   const int64_t rows = subject.integer("rows");
   const int64_t a_count = tensors[0].dims[0];
   const int64_t b_count = tensors[1].dims[0];
-  return product.formula(tensors, [=](const FormulaIo& io, int64_t index) {
-    const int64_t row = index / product.columns;
-    product.put(io, index, row % (a_count * rows), row / rows % b_count);
+  return product.formula(tensors, [=](int64_t row) {
+    return std::pair(row % (a_count * rows), row / rows % b_count);
   });
 }
 
@@ -105,13 +147,11 @@ Formula multiply_groups(const Case& subject, const Tensors& tensors) {
   const Product product(subject, tensors);
   const bool gathers = subject.word("mode") == "gather";
   const bool scatters = subject.word("mode") == "scatter";
-  return product.formula(
-      tensors, [=, routing = Routing(subject)](const FormulaIo& io, int64_t index) {
-        const int64_t row = index / product.columns;
-        const int64_t routed = scatters ? routing.routed_of(row) : row;
-        product.put(io, index, gathers ? routing.slot_of(routed) / routing.top_k : routed,
-                    routing.expert_of(routed));
-      });
+  return product.formula(tensors, [=, routing = Routing(subject)](int64_t row) {
+    const int64_t routed = scatters ? routing.routed_of(row) : row;
+    return std::pair(gathers ? routing.slot_of(routed) / routing.top_k : routed,
+                     routing.expert_of(routed));
+  });
 }
 
 void add_routing(const Case& subject, Tensors& tensors) {

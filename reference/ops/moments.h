@@ -8,7 +8,12 @@ namespace dnnfuzz {
 class Moments {
  public:
   /// Without centring, as in RMS normalization, the mean counts as zero.
-  Moments(const Numbers& x, const Bounded& epsilon, bool is_centred);
+  /// With `counts`, each sample stands for that many.
+  Moments(const Numbers& x, const Bounded& epsilon, bool is_centred, Extents counts = {});
+
+  /// Over the samples.
+  [[nodiscard]] Bounded sum_of(const Numbers& terms) const;
+  [[nodiscard]] Bounded sum_of(const Numbers& left, const Numbers& right) const;
 
   [[nodiscard]] Bounded normalized(const Bounded& x) const { return (x.rough() - mean) * inverse; }
   /// The gradient for each sample, from the gradient for each normalized one.
@@ -20,6 +25,8 @@ class Moments {
 
  private:
   bool is_centred_;
+  Extents counts_;
+  int64_t count_;
 };
 
 }  // namespace dnnfuzz

@@ -109,11 +109,14 @@ Formula pool_forward(const Case& subject, const Tensors& tensors) {
   const Pool pool(subject);
   const int64_t points = product(pool.out);
   const double lowest = -precision_of(tensors[0].type).largest;
-  return by_element(tensors[1], window_work(pool), [=](const FormulaIo& io, int64_t index) {
-    const Bounded result = Window(pool, io, index / points, index % points).result();
-    // cuDNN is reported to turn the lowest finite value into minus infinity.
-    io.blend(1, index, result.value == lowest ? result.unknown() : result);
-  });
+  return by_slices(
+      by_element(tensors[1], window_work(pool),
+                 [=](const FormulaIo& io, int64_t index) {
+                   const Bounded result = Window(pool, io, index / points, index % points).result();
+                   // cuDNN is reported to turn the lowest finite value into minus infinity.
+                   io.blend(1, index, result.value == lowest ? result.unknown() : result);
+                 }),
+      points);
 }
 
 Formula pool_backward(const Case& subject, const Tensors& tensors) {
@@ -151,9 +154,11 @@ Formula pool_backward(const Case& subject, const Tensors& tensors) {
     }
   };
   const int64_t maps = tensors[x].elements() / area;
-  return {maps, 3 * static_cast<double>(points) * window_work(pool) + static_cast<double>(area),
-          [area](size_t, int64_t at) { return at / area; }, evaluate,
-          ForwardPass{maps, static_cast<double>(points) * window_work(pool), pool_map}};
+  return by_slices(
+      {maps, 3 * static_cast<double>(points) * window_work(pool) + static_cast<double>(area),
+       [area](size_t, int64_t at) { return at / area; }, evaluate,
+       ForwardPass{maps, static_cast<double>(points) * window_work(pool), pool_map}},
+      area);
 }
 
 }  // namespace dnnfuzz

@@ -69,18 +69,25 @@ Formula reduce(const Case& subject, const Tensors& tensors) {
   const Tensor corner{
       .name = "", .dims = tensors[1].dims, .strides = packed_strides(tensors[0].dims)};
   const Tensor within{.name = "", .dims = reduced, .strides = corner.strides};
-  return by_element(corner, 4 * static_cast<double>(within.elements()),
-                    [=, has_indices = tensors.size() > 2](const FormulaIo& io, int64_t index) {
-                      Numbers terms;
-                      const int64_t start = corner.offset_of(index);
-                      for (int64_t place = 0, count = within.elements(); place < count; ++place) {
-                        const Bounded term = io.at(0, start + within.offset_of(place));
-                        terms.push_back(takes_magnitudes ? magnitude(term) : term);
-                      }
-                      const Bounded result = combine(mode, terms);
-                      io.blend(1, index, result);
-                      if (has_indices) io.put(2, index, place_of_extreme(terms, result));
-                    });
+  Formula formula =
+      by_element(corner, 4 * static_cast<double>(within.elements()),
+                 [=, has_indices = tensors.size() > 2](const FormulaIo& io, int64_t index) {
+                   Numbers terms;
+                   const int64_t start = corner.offset_of(index);
+                   for (int64_t place = 0, count = within.elements(); place < count; ++place) {
+                     const Bounded term = io.at(0, start + within.offset_of(place));
+                     terms.push_back(takes_magnitudes ? magnitude(term) : term);
+                   }
+                   const Bounded result = combine(mode, terms);
+                   io.blend(1, index, result);
+                   if (has_indices) io.put(2, index, place_of_extreme(terms, result));
+                 });
+  formula.classes = shared_period * shared_period;
+  formula.class_of = [=, has_prior = subject.beta() != 0](size_t, int64_t index) {
+    return corner.offset_of(index) % shared_period +
+           (has_prior ? index % shared_period * shared_period : 0);
+  };
+  return formula;
 }
 
 /// Fusion engines reduce into f32 only.

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "reference/core/data.h"
 #include "reference/ops/families.h"
 #include "reference/ops/sequences.h"
 
@@ -17,7 +18,7 @@ void tame_weights(const Case& subject, const Rnn& rnn, Tensor& weights) {
   const int64_t fan = std::clamp<int64_t>(
       saturating_add(std::max(rnn.c, rnn.inputs_of(rnn.layers > 1 ? 1 : 0)), rnn.hidden), 1,
       largest_int32);
-  if (subject.word("data") != "exact" && subject.word("data") != "special") {
+  if (!has_integer_data(subject) && subject.word("data") != "special") {
     weights.factor = 1 / static_cast<double>(std::bit_ceil(to_size(fan)));
     return;
   }
@@ -60,7 +61,7 @@ class TensorList {
     if (role == Role::input) tame_weights(subject_, rnn, weights);
     if (rnn.biases() < 1) return;
     Tensor& bias = add(biases, {rnn.biases(), 1, 1}, role);
-    bias.factor = subject_.word("data") == "exact" ? 0.0625 : 0.5;
+    bias.factor = has_integer_data(subject_) ? 0.0625 : 0.5;
     bias.shares = matrices;
     bias.offset = std::min(count, largest_int32);
   }

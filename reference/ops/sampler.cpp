@@ -1,5 +1,6 @@
 // The spatial transformer's bilinear sampler. A grid holds x and then y of each point, where -1 and
 // 1 are the centres of the corner pixels. Outside the image lie zeros.
+#include "reference/core/data.h"
 #include "reference/ops/families.h"
 #include "reference/ops/shared_rules.h"
 
@@ -165,7 +166,7 @@ void add_grid(const Case& subject, Tensors& tensors) {
     dims[axis] = std::max(dims[axis], sampled[axis == 0 ? 0 : axis + 1]);
   dims.push_back(2);
   Tensor points = plain_tensor(subject, "grid", dims);
-  const int64_t unit = subject.word("data") == "exact" ? 16 : 1 << 20;
+  const int64_t unit = has_integer_data(subject) ? 16 : 1 << 20;
   uint64_t noise = to_size(subject.integer("seed"));
   while (std::ssize(points.given) < std::clamp<int64_t>(points.elements(), 1, grid_period)) {
     const auto step = static_cast<int64_t>((noise = scramble(noise)) % to_size(5 * unit / 2 + 1));

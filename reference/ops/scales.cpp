@@ -84,6 +84,15 @@ void add_product_scales(const Case& subject, Tensors& tensors, const Words& inpu
   if (subject.flag("amax")) add_amax(tensors, output);
 }
 
+double product_factor(const Tensors& tensors) {
+  double factor = 1;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.name.starts_with("descale_") || tensor.name.starts_with("scale_"))
+      factor *= tensor.given.front();
+  }
+  return factor;
+}
+
 Scaled::Scaled(const Tensors& tensors, const std::string& name)
     : place_(place_of(tensors, name)),
       type_(tensors[place_].type),
@@ -159,17 +168,16 @@ Formula with_maxima(const Formula& formula, const Tensors& tensors) {
     }),
                      group);
   };
-  return {.groups = saturating_add(formula.groups, 1),
-          .group_work = is_affordable ? formula.work() : formula.group_work,
-          .group_of =
-              [=](size_t tensor, int64_t index) {
-                return is_maximum(tensor) ? formula.groups : formula.group_of(tensor, index);
-              },
-          .evaluate =
-              [=](const FormulaIo& io, int64_t group) {
-                group < formula.groups ? put_others(io, group) : put_maxima(io);
-              },
-          .total_work = (is_affordable ? 2 : 1) * formula.work()};
+  Formula all = formula;
+  all.groups = saturating_add(formula.groups, 1);
+  all.total_work = (is_affordable ? 2 : 1) * formula.work();
+  all.group_of = [=](size_t tensor, int64_t index) {
+    return is_maximum(tensor) ? formula.groups : formula.group_of(tensor, index);
+  };
+  all.evaluate = [=](const FormulaIo& io, int64_t group) {
+    group < formula.groups ? put_others(io, group) : put_maxima(io);
+  };
+  return all;
 }
 
 }  // namespace dnnfuzz

@@ -28,6 +28,9 @@ Tensor& add_block_scales(Tensors& tensors, const std::string& name, Blocks block
 void add_product_scales(const Case& subject, Tensors& tensors, const Words& inputs,
                         const std::string& output);
 
+/// All the factors of such a product together, which is a power of two.
+double product_factor(const Tensors& tensors);
+
 /// Reads or writes one tensor by whichever scales it has.
 class Scaled {
  public:

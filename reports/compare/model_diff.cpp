@@ -129,6 +129,7 @@ class ModelJudge {
   void note_scope() {
     const std::map<Reach, const char*> phrases{
         {Reach::checked, "run, with their results checked"},
+        {Reach::sampled, "run, with only a part of their results checked"},
         {Reach::ran, "run, with memory and repeatability checked but not their values"},
         {Reach::planned, "planned"},
         {Reach::descriptors, "tested only as far as the descriptors"},
@@ -163,7 +164,9 @@ class ModelJudge {
     if (!comparison_.shortfall.empty()) return comparison_.shortfall;
     if (!model_.doubt.empty()) return model_.doubt;
     if (deepest_ == Tier::execute)
-      return reached_.contains(Reach::checked) ? "" : "no layer's results were checked";
+      return reached_.contains(Reach::checked) || reached_.contains(Reach::sampled)
+                 ? ""
+                 : "no layer's results were checked";
     return reached_.contains(Reach::planned) ? "" : "no layer was planned";
   }
 

@@ -12,10 +12,12 @@ void add(Json& number, int64_t amount) {
 
 void add_tallies(const Run& run, Json& summary) {
   summary["ops"] = summary["reasons"] = summary["totals"] = Json::object();
+  for (const std::string& name : checked_names()) summary["checked"][name] = 0;
   for (const Tally& tally : run.tallies) {
     add(summary["ops"][tally.op][name_of(tally.verdict)], tally.cases);
     if (!tally.reason.empty())
       add(summary["reasons"][name_of(tally.verdict)][tally.reason.text()], tally.cases);
+    if (tally.tier == Tier::execute) add(summary["checked"][name_of(tally.checked)], tally.cases);
     Json& totals = summary["totals"];
     add(totals["engines_planned"], tally.engines_planned);
     add(totals["engines_run"], tally.engines_run);
@@ -101,6 +103,7 @@ std::string result_json(const Result& result) {
       {"status", result.status},
       {"call", result.call},
       {"tier", name_of(result.tier)},
+      {"checked", name_of(result.checked)},
       {"signature", result.signature.text()},
       {"rule", result.rule},
       {"reason", result.reason.text()},

@@ -26,12 +26,16 @@ std::string source_of_skip(const Result& result) {
 std::string tested_text(const Run& run) {
   int64_t planned = 0;
   int64_t executed = 0;
+  std::map<Checked, int64_t> checked;
   for (const Tally& tally : run.tallies) {
     planned += tally.engines_planned;
     executed += tally.engines_run;
+    checked[tally.checked] += tally.cases;
   }
-  const std::vector<std::string> extras{"", fmt::format(", {}", counted(planned, "plan")),
-                                        fmt::format(", {} checked", counted(executed, "plan"))};
+  const std::vector<std::string> extras{
+      "", fmt::format(", {}", counted(planned, "plan")),
+      fmt::format(", {} run; every element checked in {}, only a part in {}",
+                  counted(executed, "plan"), checked[Checked::all], checked[Checked::sampled])};
   std::string text = "Tested\n";
   for (size_t tier = 0; tier <= static_cast<size_t>(run.facts.environment.depth); ++tier) {
     text += fmt::format("   {:<11}{}{}\n", tier_names()[tier],
@@ -231,6 +235,8 @@ std::string result_text(const Result& result) {
                                        result.engines_planned, result.engines_run,
                                        result.engines_skipped, result.first_engine));
   }
+  if (result.engines_run > 0 && !is_finding(result.verdict))
+    text += row("checked", name_of(result.checked));
   Words vacuous;
   for (const EngineCheck& check : result.checks) {
     if (check.is_vacuous && std::ranges::count(vacuous, check.engine) == 0)

@@ -28,8 +28,11 @@ Reach reach_of(const Result& result, Tier deepest) {
   if (result.verdict == Verdict::skipped || result.verdict == Verdict::harness_error ||
       result.is_deferred())
     return Reach::none;
-  if (result.tier == Tier::execute)
-    return result.verdict == Verdict::inconclusive ? Reach::ran : Reach::checked;
+  if (result.tier == Tier::execute) {
+    if (result.verdict == Verdict::inconclusive) return Reach::ran;
+    const bool is_whole = result.checked == Checked::all || is_finding(result.verdict);
+    return is_whole ? Reach::checked : Reach::sampled;
+  }
   if (result.tier == Tier::plan) return Reach::planned;
   // Only a convolution has algorithms to choose among, which were then not asked for.
   const bool has_algorithms = op_in(result.line).starts_with("conv.") &&

@@ -6,7 +6,7 @@
 namespace dnnfuzz {
 
 /// How far a layer was tested, in rising order.
-enum class Reach : uint8_t { none, declined, descriptors, planned, ran, checked };
+enum class Reach : uint8_t { none, declined, descriptors, planned, ran, sampled, checked };
 
 /// `deepest` is the run's deepest tier. A framework goes round a layer that cudnn-frontend refuses,
 /// so that one is declined, and is owed no more.

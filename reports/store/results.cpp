@@ -20,6 +20,7 @@ std::string query(StoredResults::Order order) {
 
 std::map<int64_t, Result> read_outcomes(const Database& database) {
   std::map<int64_t, Result> outcomes;
+  for (const auto& [id, checked] : read_checks(database)) outcomes[id].checked = checked;
   for (Statement rows = database.prepare(
            "SELECT id, op, verdict, tier, status, call, rule, reason, signature FROM outcomes");
        rows.step();) {
@@ -36,6 +37,21 @@ std::map<int64_t, Result> read_outcomes(const Database& database) {
 }
 
 }  // namespace
+
+std::map<int64_t, Checked> read_checks(const Database& database) {
+  std::map<int64_t, Checked> checks;
+  for (Statement rows =
+           database.prepare("SELECT id, verdict = 'pass' AND tier = 'execute' FROM outcomes");
+       rows.step();)
+    checks[rows.integer(0)] = rows.integer(1) == 0 ? Checked::none : Checked::sampled;
+  if (!database.has_table("outcome_checks")) return checks;
+  for (Statement rows = database.prepare(
+           "SELECT outcome, checked FROM outcome_checks JOIN outcomes ON id = outcome");
+       rows.step();)
+    checks[rows.integer(0)] =
+        static_cast<Checked>(find_word("checked", rows.text(1), checked_names()));
+  return checks;
+}
 
 StoredResults::StoredResults(const std::filesystem::path& folder, Order order, int64_t first,
                              int64_t end) try

@@ -29,6 +29,10 @@ class StoredResults {
   std::optional<Statement> engines_;
 };
 
+/// By the number of each outcome. A pass of an earlier release may have been sampled, and counts
+/// so.
+std::map<int64_t, Checked> read_checks(const Database& database);
+
 /// The number after that of the run's last case.
 int64_t end_of_cases(const std::filesystem::path& folder);
 

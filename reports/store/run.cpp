@@ -17,18 +17,19 @@ namespace {
 std::vector<Tally> read_tallies(const Database& database) {
   // Grouping by the outcome's number keeps SQLite's sorter small, and it spills to disk anyway.
   Statement rows = database.prepare(R"(
-      SELECT op, verdict, tier, reason, sum(cases), sum(planned), sum(run), sum(skipped), sum(plan_time), sum(run_time)
+      SELECT op, verdict, tier, reason, cases, planned, run, skipped, plan_time, run_time, outcome
       FROM (SELECT outcome, count(*) AS cases, sum(engines_planned) AS planned, sum(engines_run) AS run,
                    sum(engines_skipped) AS skipped, sum(plan_microseconds) AS plan_time, sum(run_nanoseconds) AS run_time
             FROM cases GROUP BY outcome)
-      JOIN outcomes ON outcomes.id = outcome GROUP BY op, verdict, tier, reason)");
+      JOIN outcomes ON outcomes.id = outcome ORDER BY op, verdict, tier, reason)");
+  const std::map<int64_t, Checked> checks = read_checks(database);
   std::vector<Tally> tallies;
   while (rows.step()) {
-    tallies.push_back({rows.text(0),
-                       static_cast<Verdict>(find_word("verdict", rows.text(1), verdict_names())),
-                       static_cast<Tier>(find_word("tier", rows.text(2), tier_names())),
-                       Reason::parse(rows.text(3)), rows.integer(4), rows.integer(5),
-                       rows.integer(6), rows.integer(7), rows.integer(8), rows.integer(9)});
+    tallies.push_back(
+        {rows.text(0), static_cast<Verdict>(find_word("verdict", rows.text(1), verdict_names())),
+         static_cast<Tier>(find_word("tier", rows.text(2), tier_names())),
+         Reason::parse(rows.text(3)), rows.integer(4), rows.integer(5), rows.integer(6),
+         rows.integer(7), rows.integer(8), rows.integer(9), checks.at(rows.integer(10))});
   }
   return tallies;
 }

@@ -81,6 +81,7 @@ struct Tally {
   int64_t engines_skipped;
   int64_t plan_microseconds;
   int64_t run_nanoseconds;
+  Checked checked = Checked::none;
 };
 
 /// How one engine's values stood against their bounds, over all cases of one op, API and type.

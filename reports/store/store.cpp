@@ -42,6 +42,7 @@ constexpr const char* schema = R"(
 constexpr const char* engines_schema = R"(
   CREATE TABLE IF NOT EXISTS engines (op TEXT, api TEXT, type TEXT, engine TEXT, checks INTEGER,
       vacuous INTEGER, worst_ratio REAL, worst_case TEXT, PRIMARY KEY (op, api, type, engine)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS outcome_checks (outcome INTEGER PRIMARY KEY REFERENCES outcomes, checked TEXT);
   CREATE TABLE IF NOT EXISTS engine_settings (id INTEGER PRIMARY KEY, op TEXT, api TEXT, engine TEXT, knobs TEXT);
   CREATE TABLE IF NOT EXISTS engine_lists (id INTEGER PRIMARY KEY, entries TEXT);
   CREATE TABLE IF NOT EXISTS case_engines (case_id INTEGER PRIMARY KEY REFERENCES cases, list INTEGER REFERENCES engine_lists);
@@ -84,11 +85,13 @@ Store::Store(const fs::path& folder, const RunFacts& facts)
     : Store(with_new_store(folder, facts)) {}
 
 Store::Store(const fs::path& folder) : lock_(folder), database_(folder / "run.db", true) {
+  const std::map<int64_t, Checked> checks = read_checks(database_);
   for (Statement rows = database_.prepare(
            "SELECT op, verdict, tier, status, call, rule, reason, signature, id FROM outcomes");
        rows.step();) {
     Words columns;
     for (int column = 0; column < 8; ++column) columns.push_back(rows.text(column));
+    columns.push_back(name_of(checks.at(rows.integer(8))));
     outcomes_.emplace(join(columns, "\n"), rows.integer(8));
   }
   database_.execute("BEGIN");
@@ -124,14 +127,16 @@ void Store::put(const RunFacts& facts) { write(put_facts, json_text(facts)); }
 int64_t Store::outcome_of(const Result& result) {
   const std::string op = result.line.substr(0, result.line.find(' '));
   const std::string signature = is_finding(result.verdict) ? result.signature.text() : "";
-  const std::string key = join({op, name_of(result.verdict), name_of(result.tier), result.status,
-                                result.call, result.rule, result.reason.text(), signature},
-                               "\n");
+  const std::string key =
+      join({op, name_of(result.verdict), name_of(result.tier), result.status, result.call,
+            result.rule, result.reason.text(), signature, name_of(result.checked)},
+           "\n");
   const auto [entry, is_new] = outcomes_.try_emplace(key, std::ssize(outcomes_));
   if (is_new) {
     write("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", entry->second, op,
           name_of(result.verdict), name_of(result.tier), result.status, result.call, result.rule,
           result.reason.text(), signature);
+    write("INSERT INTO outcome_checks VALUES (?, ?)", entry->second, name_of(result.checked));
   }
   return entry->second;
 }

@@ -62,6 +62,7 @@ __device__ void inspect(const KernelTask& task) {
   Bits changed = 0;
   Bits values = 0;
   Bits negative_zeros = 0;
+  Bits checksum = 0;
   Bits unwritten = ~0ULL;
   for_each_element(task, [&](Count offset, Count index, Count key) {
     const T bits = at<T>(task.data, offset);
@@ -76,14 +77,15 @@ __device__ void inspect(const KernelTask& task) {
     const Bits term = digest_term(index + task.first_index, is_negative_zero ? 0 : bits);
     values += term;
     negative_zeros += is_negative_zero ? term : 0;
-    const IndexParts& parts = task.parts;
-    if (index >= parts.first && index - parts.first < parts.count * parts.width)
-      atomicAdd(&at<Bits>(task.answer, tally_count + (index - parts.first) / parts.width), term);
+    if (index >= task.checksum.range.first && index < task.checksum.range.end)
+      checksum += whole_number(bits, task.sign_bit, task.checksum) *
+                  tabled_weight(&at<Bits>(task.given, 0), index);
   });
   atomicAdd(&at<Bits>(task.answer, tally_written), written);
   atomicAdd(&at<Bits>(task.answer, tally_changed), changed);
   atomicAdd(&at<Bits>(task.answer, tally_values), values);
   atomicAdd(&at<Bits>(task.answer, tally_negative_zeros), negative_zeros);
+  atomicAdd(&at<Bits>(task.answer, tally_checksum), checksum);
   atomicMin(&at<Bits>(task.answer, tally_unwritten), unwritten);
 }
 
@@ -98,7 +100,8 @@ extern "C" __global__ void fill_tensor(KernelTask task) {
   });
 }
 
-/// With contents it counts the elements that have changed, and without them it takes the digests.
+/// With contents it counts the elements that have changed, and without them it takes the digests
+/// and the checksum.
 extern "C" __global__ void inspect_tensor(KernelTask task) {
   by_width(task, [&](auto zero) { inspect<decltype(zero)>(task); });
 }

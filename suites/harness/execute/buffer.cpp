@@ -134,6 +134,24 @@ std::optional<Defect> Buffer::find_unpoisoned(const Chunk& chunk) {
   return damage_at(chunk.start + (stray - chunk.bytes.begin()));
 }
 
+TensorView* Buffer::view_of(size_t place) {
+  const auto found = std::ranges::find(views_, place, &TensorView::place);
+  return found == views_.end() ? nullptr : &*found;
+}
+
+bool Buffer::scan(const TensorView& view, const ValueVisitor& visit) {
+  for (int64_t start = 0; start < size_; start += chunk_bytes) {
+    if (!view.scan(download(start, start + chunk_bytes), visit)) return false;
+  }
+  return true;
+}
+
+double Buffer::value_at(const TensorView& view, int64_t index) {
+  const Tensor& tensor = view.tensor();
+  const int64_t byte = view.first_byte() + tensor.offset_of(index) * size_of(tensor.type);
+  return load_element(tensor.type, download(byte, byte + size_of(tensor.type)).bytes.data());
+}
+
 std::optional<Defect> Buffer::check_guards() {
   const TensorView& view = views_.front();
   if (auto defect = find_unpoisoned(download(0, view.first_byte()))) return defect;
@@ -159,23 +177,21 @@ std::optional<Defect> Buffer::find_stray_write(const Chunk& chunk) {
 }
 
 /// False leaves it to the host, which says where the damage is or reads a whole output that is new.
-bool Buffer::is_sound_on_device(const Extents& samples, const IndexParts& parts) {
+bool Buffer::is_sound_on_device(const Extents& samples) {
   TensorView& view = views_.front();
   if (!is_all_poison(download(0, view.first_byte()).bytes) ||
       !is_all_poison(download(view.first_byte() + view.tensor().bytes(), size_).bytes))
     return false;
   std::optional<Readout> readout =
-      inspect_on_device(device_, view, view.is_output() ? samples : Extents{}, parts);
+      inspect_on_device(device_, view, view.is_output() ? samples : Extents{});
   if (!readout || !view.is_output()) return readout.has_value();
   if (samples.empty()) return view.readout().is_whole && view.readout().digest == readout->digest;
   view.keep(std::move(*readout));
   return true;
 }
 
-std::optional<Defect> Buffer::inspect(const std::vector<Extents>& samples,
-                                      const IndexParts& parts) {
-  if (uses_kernels_ && is_sound_on_device(samples[views_.front().place()], parts))
-    return std::nullopt;
+std::optional<Defect> Buffer::inspect(const std::vector<Extents>& samples) {
+  if (uses_kernels_ && is_sound_on_device(samples[views_.front().place()])) return std::nullopt;
   const bool may_be_seen = !uses_kernels_ && size_ <= chunk_bytes && has_output() &&
                            std::ranges::all_of(views_, [&](const TensorView& view) {
                              return samples[view.place()].empty();
@@ -191,7 +207,7 @@ std::optional<Defect> Buffer::inspect(const std::vector<Extents>& samples,
       last_seen_ = chunk_;
     }
     for (TensorView& view : views_) {
-      if (view.is_output()) view.read(chunk, samples[view.place()], parts);
+      if (view.is_output()) view.read(chunk, samples[view.place()]);
     }
     if (!defect) defect = find_stray_write(chunk);
   }

@@ -13,6 +13,7 @@ class Buffer {
   Buffer(const ExecutionContext& context, std::vector<TensorView> views);
 
   [[nodiscard]] const std::vector<TensorView>& views() const { return views_; }
+  TensorView* view_of(size_t place);
   [[nodiscard]] bool has_output() const {
     return std::ranges::any_of(views_, &TensorView::is_output);
   }
@@ -30,7 +31,10 @@ class Buffer {
 
   /// Each gives the first byte that must not have changed and did, as a defect. This one also reads
   /// the outputs, at `samples`, which are indexed like the case's tensors.
-  std::optional<Defect> inspect(const std::vector<Extents>& samples, const IndexParts& parts);
+  std::optional<Defect> inspect(const std::vector<Extents>& samples);
+  /// As `TensorView::scan`, for one of its tensors.
+  bool scan(const TensorView& view, const ValueVisitor& visit);
+  double value_at(const TensorView& view, int64_t index);
   /// For one opaque tensor.
   std::optional<Defect> check_guards();
 
@@ -39,7 +43,7 @@ class Buffer {
 
   /// Gives the bytes before the tensors' common address.
   int64_t allocate(const ExecutionContext& context);
-  bool is_sound_on_device(const Extents& samples, const IndexParts& parts);
+  bool is_sound_on_device(const Extents& samples);
   Chunk download(int64_t start, int64_t end);
   Chunk image(int64_t start);
   std::optional<Defect> find_stray_write(const Chunk& chunk);

@@ -59,6 +59,30 @@ DeviceTensors::DeviceTensors(const ExecutionContext& context, const Tensors& ten
   }
 }
 
+Buffer& DeviceTensors::buffer_of(size_t place) {
+  return *std::ranges::find_if(buffers_,
+                               [&](Buffer& each) { return each.view_of(place) != nullptr; });
+}
+
+void DeviceTensors::ask_for(const Checksum& checksum) {
+  unit_exponent_ = checksum.unit_exponent;
+  buffer_of(checksum.output)
+      .view_of(checksum.output)
+      ->ask_for_checksum({0, largest_int64}, unit_exponent_);
+}
+
+Bits DeviceTensors::checksum_of(size_t output, const IndexRange& range) {
+  Buffer& buffer = buffer_of(output);
+  TensorView& own = *buffer.view_of(output);
+  Readout of_all = own.readout();
+  own.ask_for_checksum(range, unit_exponent_);
+  buffer.inspect(std::vector(views_.size(), Extents{0}));
+  const Bits checksum = own.readout().checksum;
+  own.ask_for_checksum({0, largest_int64}, unit_exponent_);
+  own.keep(std::move(of_all));
+  return checksum;
+}
+
 Pointer DeviceTensors::add_opaque(const std::string& name, int64_t bytes) {
   if (bytes < 0 || bytes > workspace_limit(context_)) throw Skipped{Reason::over_workspace};
   if (bytes > least_asked_about && bytes > context_.target.device().free_bytes())
@@ -175,11 +199,10 @@ std::vector<double> DeviceTensors::time(int64_t runs) {
   return seconds;
 }
 
-std::optional<Defect> DeviceTensors::inspect(const std::vector<Extents>& samples,
-                                             const IndexParts& parts) {
+std::optional<Defect> DeviceTensors::inspect(const std::vector<Extents>& samples) {
   std::optional<Defect> first;
   for (Buffer& buffer : buffers_) {
-    const std::optional<Defect> defect = buffer.inspect(samples, parts);
+    const std::optional<Defect> defect = buffer.inspect(samples);
     if (defect && !buffer.has_output()) buffer.reset();  // the next engine is not to blame
     if (!first) first = defect;
   }

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "reference/core/checksum.h"
 #include "suites/harness/execute/buffer.h"
 
 namespace dnnfuzz {
@@ -28,12 +29,24 @@ class DeviceTensors {
   std::vector<double> time(int64_t runs);
 
   /// Reads the outputs, at `samples` (indexed like the tensors), and looks for stray writes.
-  std::optional<Defect> inspect(const std::vector<Extents>& samples, const IndexParts& parts = {});
+  std::optional<Defect> inspect(const std::vector<Extents>& samples);
+
+  /// From here on, the output's readout has its checksum.
+  void ask_for(const Checksum& checksum);
+  /// These read an output of the last run again.
+  Bits checksum_of(size_t output, const IndexRange& range);
+  bool scan(size_t output, const ValueVisitor& visit) {
+    return buffer_of(output).scan(view(output), visit);
+  }
+  double value_at(size_t output, int64_t index) {
+    return buffer_of(output).value_at(view(output), index);
+  }
 
   [[nodiscard]] const std::vector<size_t>& outputs() const { return outputs_; }
   [[nodiscard]] const TensorView& view(size_t place) const { return *views_[place]; }
 
  private:
+  Buffer& buffer_of(size_t place);
   Pointer add_opaque(const std::string& name, int64_t bytes);
   void launch_setup() const;
   void launch_rest() const;
@@ -45,6 +58,7 @@ class DeviceTensors {
   std::deque<Buffer> opaque_;             ///< the workspace, and then the states
   Launches launches_;
   size_t setup_launches_ = 0;
+  int unit_exponent_ = 0;  ///< of the checksum
 };
 
 }  // namespace dnnfuzz

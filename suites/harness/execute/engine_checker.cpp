@@ -19,6 +19,8 @@ EngineChecker::EngineChecker(const ExecutionContext& context, const Case& subjec
       device_tensors_(context, judge.tensors(), judge.data()) {
   for (const size_t output : device_tensors_.outputs())
     outputs_.push_back(&device_tensors_.view(output));
+  if (reference_ != nullptr && reference_->checksum() != nullptr)
+    device_tensors_.ask_for(*reference_->checksum());
 }
 
 void EngineChecker::check(const Plan& plan) {
@@ -30,7 +32,6 @@ void EngineChecker::check(const Plan& plan) {
   if (engine.defect && engine.defect->verdict == Verdict::wrong_value && has_nan() &&
       !std::exchange(has_diagnosed_, true))
     engine.defect->detail += diagnose(plan);
-  if (!engine.defect) note_exact_digests(plan);
   if (!engine.defect && context_.settings.timed_runs > 0)
     engine.run_seconds = device_tensors_.time(context_.settings.timed_runs);
 }
@@ -51,10 +52,11 @@ std::optional<Defect> EngineChecker::check_twice(const Plan& plan) {
 std::optional<Defect> EngineChecker::check_recorded(const Plan& plan) {
   if (auto defect = check_memory()) return defect;
   std::optional<Defect> defect = judge_.check(outputs_, plan);
-  if (context_.recorder == nullptr) return defect;
-  context_.recorder->note_run(plan, outputs_, judge_);
-  if (defect) context_.recorder->note_failure(plan);
-  return defect;
+  if (context_.recorder != nullptr) {
+    context_.recorder->note_run(plan, outputs_, judge_);
+    if (defect) context_.recorder->note_failure(plan);
+  }
+  return defect ? defect : whole_.check(plan);
 }
 
 EngineChecker::Snapshot EngineChecker::snapshot() {
@@ -102,43 +104,8 @@ std::optional<Defect> EngineChecker::check_memory() {
 
 std::optional<Defect> EngineChecker::check_result(const Plan& plan) {
   if (auto defect = check_memory()) return defect;
-  return judge_.check(outputs_, plan);
-}
-
-void EngineChecker::note_exact_digests(const Plan& plan) {
-  if (reference_ == nullptr || !data().is_integral) return;
-  for (const size_t output : device_tensors_.outputs()) {
-    if (!reference_->samples()[output].empty() &&
-        std::ranges::all_of(reference_->expected(output, plan.numerics).elements,
-                            [](const ExpectedValue& each) { return each.tolerance == 0; }))
-      exact_digests_[plan.outcome][output] = device_tensors_.view(output).readout().digest.values;
-  }
-}
-
-std::vector<Bits> EngineChecker::digests_of(const Plan& plan, size_t output,
-                                            const IndexParts& parts) {
-  context_.calls.in_group(context_.calls.new_group(), [&] {
-    device_tensors_.bind(plan);
-    device_tensors_.launch();
-    device_tensors_.inspect(reference_->samples(), parts);
-  });
-  return device_tensors_.view(output).readout().parts;
-}
-
-void EngineChecker::check_at(const Plan& plan, size_t output, const Extents& indexes) {
-  const ExpectedOutput expected = reference_->expected_among(output, indexes, plan.numerics);
-  std::vector<Extents> samples = reference_->samples();
-  samples[output] = indexes;
-  std::optional<Defect>& defect = outcome_.engines[plan.outcome].defect;
-  context_.calls.in_group(context_.calls.new_group(), [&] {
-    device_tensors_.bind(plan);
-    device_tensors_.launch();
-    defect = device_tensors_.inspect(samples);
-    const Comparison comparison = compare(expected, device_tensors_.view(output).readout().values);
-    if (defect || comparison.wrong_count == 0) return;
-    defect = judge_.wrong_values(device_tensors_.view(output), indexes.size(), comparison);
-    defect->detail = "; these are places where another engine differs";
-  });
+  if (auto defect = judge_.check(outputs_, plan)) return defect;
+  return whole_.check(plan);
 }
 
 bool EngineChecker::is_right_with(const Plan& plan, Prefill prefill) {

@@ -5,6 +5,7 @@
 
 #include "suites/harness/execute/device_tensors.h"
 #include "suites/harness/execute/value_judge.h"
+#include "suites/harness/execute/whole_check.h"
 
 namespace dnnfuzz {
 
@@ -30,22 +31,11 @@ class EngineChecker {
   /// Whether the engine must give this case's result without any rounding.
   bool must_be_exact(const Plan& plan);
 
-  /// The digest that the engine gave for each sampled output that has no tolerance at its samples.
-  [[nodiscard]] const std::map<size_t, uint64_t>& exact_digests(const Plan& plan) {
-    return exact_digests_[plan.outcome];
-  }
-
-  /// A run of its own, for the digests of these parts of an output.
-  std::vector<Bits> digests_of(const Plan& plan, size_t output, const IndexParts& parts);
-
-  /// A run of its own, checked at these rising indexes.
-  void check_at(const Plan& plan, size_t output, const Extents& indexes);
-
   [[nodiscard]] const Data& data() const { return judge_.data(); }
+  [[nodiscard]] const ValueJudge& judge() const { return judge_; }
   DeviceTensors& device_tensors() { return device_tensors_; }
 
  private:
-  void note_exact_digests(const Plan& plan);
   std::optional<Defect> check_twice(const Plan& plan);
   std::optional<Defect> check_recorded(const Plan& plan);
   std::optional<Defect> check_memory();
@@ -63,7 +53,7 @@ class EngineChecker {
   DeviceTensors device_tensors_;
   Outputs outputs_;
   bool has_diagnosed_ = false;
-  std::map<size_t, std::map<size_t, uint64_t>> exact_digests_;  ///< by engine, and by output
+  WholeCheck whole_{context_, judge_, device_tensors_};
 };
 
 }  // namespace dnnfuzz

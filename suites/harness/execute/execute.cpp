@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "reference/core/practical.h"
-#include "suites/harness/execute/agreement.h"
+#include "suites/harness/execute/further_cases.h"
 #include "suites/harness/execute/on_device.h"
 #include "suites/harness/execute/pressure.h"
 #include "suites/harness/execute/relations.h"
@@ -91,15 +91,6 @@ bool check_engines(const ExecutionContext& context, EngineChecker& checker,
     if (!charge_to(context, outcome.engines[plan.outcome], outcome, [&] { checker.check(plan); }))
       return false;
   }
-  const Charge charge = [&](const Plan& plan, const std::function<void()>& work) {
-    bool has_ended = false;
-    charge_to(context, outcome.engines[plan.outcome], outcome, [&] {
-      work();
-      has_ended = true;
-    });
-    return has_ended;
-  };
-  check_agreement(checker, plans, charge, outcome);
   if (plans.front().is_the_only_call)
     outcome.refusal.swap(outcome.engines[plans.front().outcome].refusal);
   return !outcome.refusal && !outcome.has_faulty_engine();
@@ -124,9 +115,14 @@ bool replay_engines(const ExecutionContext& context, const Case& subject, Engine
 }
 
 /// Computes the reference, and only then takes its share of the card, for as long as `check` runs.
-bool with_checker(const ExecutionContext& context, const Case& subject,
+bool with_checker(const ExecutionContext& outer, const Case& subject,
                   const std::vector<Plan>& plans, Outcome& outcome,
-                  const std::function<bool(EngineChecker&)>& check) {
+                  const std::function<bool(EngineChecker&)>& check, bool are_few_enough = false) {
+  ExecuteSettings settings = outer.settings;
+  settings.takes_few_samples = are_few_enough;
+  settings.has_exact_engines = std::ranges::all_of(
+      plans, [](const Plan& plan) { return plan.numerics.transform == Transform::none; });
+  const ExecutionContext context{outer.target, outer.calls, settings, outer.recorder};
   const PhaseTimer reference(context.recorder, Phase::reference);
   ValueJudge judge(context, subject, outcome);
   if (context.recorder != nullptr) context.recorder->note_dataset(subject, judge);
@@ -158,20 +154,39 @@ bool check_first_dataset(const ExecutionContext& context, const Case& subject,
   return !outcome.has_faulty_engine();
 }
 
-/// A plan may have taken a thousand times as long to compile as to run, so it gets more data.
-void check_further_datasets(const ExecutionContext& context, const Case& subject,
-                            const std::vector<Plan>& plans, Outcome& outcome) {
-  for (int64_t step = 1; subject.has("datasets") && step < subject.integer("datasets"); ++step) {
-    const Case again = Case(subject).set("seed", saturating_add(subject.integer("seed"), step));
-    const auto check = [&](EngineChecker& checker) {
-      return check_engines(context, checker, plans, outcome);
-    };
-    if (with_checker(context, again, plans, outcome, check)) continue;
-    for (EngineOutcome& engine : outcome.engines) {
-      if (engine.defect)
-        engine.defect->detail += "; with the data of seed=" + std::to_string(again.integer("seed"));
-    }
-    return;
+/// A plan may have taken a thousand times as long to compile as to run, so it gets more data. False
+/// when there is nothing more to try.
+bool check_further(const ExecutionContext& context, const Case& further, bool are_few_enough,
+                   const std::vector<Plan>& plans, Outcome& outcome) {
+  const auto check = [&](EngineChecker& checker) {
+    return check_engines(context, checker, plans, outcome);
+  };
+  if (with_checker(context, further, plans, outcome, check, are_few_enough)) return true;
+  for (EngineOutcome& engine : outcome.engines) {
+    if (engine.defect) engine.defect->witness = Case(further).reset("datasets").line();
+  }
+  return false;
+}
+
+/// The library may decline it. Its faults are charged to the case's first engine.
+void check_on_own_plan(ExecutionContext context, const Case& further, const Plan& first,
+                       Outcome& outcome) {
+  context.recorder = nullptr;
+  Outcome own;
+  own.tier = Tier::execute;
+  try {
+    check_worth_trying(context, further, expectation_of(further, context.target.environment()));
+    const auto problem = context.target.open(further, own);
+    problem->describe();
+    std::vector<Plan> plans = problem->plan();
+    plans.resize(std::min<size_t>(1, plans.size()));
+    if (plans.empty() || check_further(context, further, false, plans, own)) return;
+    outcome.engines[first.outcome].defect = own.engines[plans.front().outcome].defect;
+    outcome.has_device_fault = own.has_device_fault;
+  } catch (const Refused& refused) {
+    outcome.relatives.push_back({.refusal = refused.refusal});
+  } catch (const Skipped& skipped) {
+    outcome.note = "it was not run as " + further.line() + ": " + skipped.reason.text();
   }
 }
 
@@ -250,11 +265,16 @@ void execute(const ExecutionContext& context, const Case& subject, const std::ve
     only_time(context, subject, plans.front(), outcome);
     return;
   }
+  FurtherCases further;
   const auto check = [&](EngineChecker& checker) {
+    further = further_cases(subject, checker.judge());
     return check_first_dataset(context, subject, checker, plans, outcome);
   };
-  if (with_checker(context, subject, plans, outcome, check))
-    check_further_datasets(context, subject, plans, outcome);
+  if (!with_checker(context, subject, plans, outcome, check)) return;
+  for (const Case& each : further.on_same_plans) {
+    if (!check_further(context, each, takes_few_samples(subject, each), plans, outcome)) return;
+  }
+  if (further.on_own_plan) check_on_own_plan(context, *further.on_own_plan, plans.front(), outcome);
 }
 
 }  // namespace dnnfuzz

@@ -10,6 +10,11 @@
 namespace dnnfuzz {
 namespace {
 
+/// Operations on bounded numbers: a tenth of a second.
+constexpr double few_samples_work = 2e7;
+/// A pass over an output takes the host some 20 ns an element.
+constexpr int64_t most_scanned = int64_t{1} << 28;
+
 class FormulaReference : public Reference {
  public:
   FormulaReference(const ExecutionContext& context, const Case& subject, const Tensors& tensors,
@@ -19,10 +24,13 @@ class FormulaReference : public Reference {
       throw Skipped{"the forward pass behind its inputs is too large for the reference"};
     if (formula_.group_work > work_limit_)
       throw Skipped{"one output element sums too many terms for the reference"};
-    is_sampled_ =
-        formula_.work() > work_limit_ || std::ranges::any_of(tensors, [](const Tensor& tensor) {
-          return tensor.role == Role::output && tensor.elements() > whole_element_limit;
-        });
+    const double most_work = context.settings.takes_few_samples ? few_samples_work : work_limit_;
+    is_sampled_ = uses_classes_ || formula_.work() > most_work ||
+                  std::ranges::any_of(tensors, [](const Tensor& tensor) {
+                    return tensor.role == Role::output && tensor.elements() > whole_element_limit;
+                  });
+    if (is_sampled_ || formula_.work() > few_samples_work)
+      is_sampled_ = work_out_checksum() || is_sampled_;
     for (size_t place = 0; is_sampled_ && place < tensors.size(); ++place) {
       const Tensor& tensor = tensors[place];
       if (tensor.reported && tensor.elements() > whole_element_limit)
@@ -33,9 +41,25 @@ class FormulaReference : public Reference {
 
   [[nodiscard]] ExpectedValue expected_at(size_t output, int64_t index,
                                           const Numerics& numerics) const override {
+    if (uses_classes_) return answers_for(numerics).at(output, index);
     std::vector<Extents> one(tensors_.size());
     one[output] = {index};
     return evaluate(numerics, one, true)[output].elements.front();
+  }
+
+  /// A formula with quicker data leaves the pass to that.
+  Answers* answers_for_all(size_t output, const Numerics& numerics) override {
+    const Words& exact = formula_.exact_data;
+    const bool is_quickest = exact.empty() ? !formula_.class_of && !formula_.checksum
+                                           : std::ranges::count(exact, subject_.word("data")) > 0;
+    const double budget = 4 * work_limit_;
+    if (context_.settings.takes_few_samples || tensors_[output].reported ||
+        tensors_[output].elements() > most_scanned * context_.settings.reference_scale() ||
+        (!uses_classes_ && (!is_quickest || formula_.work() > budget)))
+      return nullptr;
+    Answers& answers = answers_for(numerics);
+    answers.set_budget(budget);
+    return &answers;
   }
 
   std::optional<ExpectedOutput> second_opinion(size_t output, const Numerics& numerics) override {
@@ -55,7 +79,8 @@ class FormulaReference : public Reference {
   void sample(size_t output) {
     const Extents all = choose_samples(tensors_[output], 1024, subject_.integer("seed"));
     // The device waits meanwhile, so a few groups take only a part of what one group may.
-    const double most = work_limit_ / formula_.group_work;
+    const bool are_few_enough = context_.settings.takes_few_samples || checksum_.has_value();
+    const double most = (are_few_enough ? 8 * few_samples_work : work_limit_) / formula_.group_work;
     const auto affordable = static_cast<int64_t>(std::max(std::min(most, 4.0), most / 8));
     const int64_t gap = divide_up(std::ssize(all), affordable);
     for (int64_t place = (std::ssize(all) - 1) % gap; place < std::ssize(all); place += gap)
@@ -63,7 +88,25 @@ class FormulaReference : public Reference {
   }
 
   Answer compute(const Numerics& numerics) override {
-    return evaluate(numerics, samples_, is_sampled_);
+    if (!uses_classes_) return evaluate(numerics, samples_, is_sampled_);
+    Answer answer;
+    for (const Extents& indexes : samples_) {
+      ExpectedOutput& output = answer.emplace_back(ExpectedOutput{indexes, {}});
+      for (const int64_t index : indexes)
+        output.elements.push_back(expected_at(answer.size() - 1, index, numerics));
+    }
+    return answer;
+  }
+
+  /// Only the latest are kept, since they are large.
+  [[nodiscard]] Answers& answers_for(Numerics numerics) const {
+    numerics.is_deterministic = true;  // it changes no tolerance
+    if (table_ && table_numerics_ == numerics) return *table_;
+    table_numerics_ = numerics;
+    Rounding rounding = rounding_of(subject_, tensors_, data_, numerics);
+    // No kernel for a GPU gives a whole batch to less than a warp.
+    if (context_.target.environment().target != TargetKind::onednn) rounding.lanes = 32;
+    return table_.emplace(subject_, tensors_, data_, formula_, numerics, rounding, uses_classes_);
   }
 
   /// With `values`, those take the place of the formula's own, and get its errors.
@@ -102,7 +145,10 @@ class FormulaReference : public Reference {
   Formula formula_ = *subject_.op().oracle()->formula(subject_);
   double work_limit_ =
       formula_work_limit * static_cast<double>(context_.settings.reference_scale());
+  bool uses_classes_ = formula_.class_of && has_classes(subject_, tensors_);
   bool is_sampled_ = false;
+  mutable std::optional<Answers> table_;
+  mutable Numerics table_numerics_{};
   std::vector<Dense> onednn_values_;
   bool has_onednn_answer_ = false;
 };

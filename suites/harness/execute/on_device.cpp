@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "reference/core/checksum.h"
+
 namespace dnnfuzz {
 namespace {
 
@@ -49,9 +51,11 @@ KernelTask task_for(const TensorView& view, const std::vector<TaskAxis>& axes) {
 
 std::vector<Bits> tallies_of(Device& device, KernelTask task, std::span<const std::byte> contents) {
   task.period = std::ssize(contents) / task.element_bytes;
-  std::vector<Bits> tallies(tally_count + to_size(task.parts.count));
+  std::vector<Bits> tallies(tally_count);
   tallies[tally_unwritten] = ~Bits{0};
-  device.run_kernel(Kernel::inspect, task, contents, tallies);
+  const bool takes_checksum = task.checksum.range.end > 0;
+  device.run_kernel(Kernel::inspect, task,
+                    takes_checksum ? std::as_bytes(std::span(weight_table())) : contents, tallies);
   return tallies;
 }
 
@@ -79,7 +83,7 @@ Dense values_at(Device& device, const TensorView& view, const Extents& samples) 
 
 /// Fills and reads one tensor both ways, and then spoils it in each way that must be noticed.
 bool agrees_with_host(Device& device, Calls& calls, Tensor tensor) {
-  const Contents contents{{1, -0.0, 0, 3, -7, 100, 2}};
+  const Contents contents{{1, -0.0, 0, 3, -7, 100, 2.25}};
   const auto memory = device.allocate(tensor.bytes(), false);
   if (!memory) throw Skipped{Reason::device_full};
   TensorView input(tensor, 0, contents, 5);
@@ -93,21 +97,21 @@ bool agrees_with_host(Device& device, Calls& calls, Tensor tensor) {
   device.fill(memory->address, tensor.bytes(), poison);
   fill_on_device(device, input);
   device.read(memory->address, filled);
-  if (filled != wanted || !inspect_on_device(device, input, {}, {})) return false;
+  if (filled != wanted || !inspect_on_device(device, input, {})) return false;
 
   const int64_t element = size_of(tensor.type);
   const Extents samples{0, 1, tensor.elements() / 3, tensor.elements() - 1};
-  const IndexParts parts{7, 100, 20};
+  output.ask_for_checksum({7, 5000}, -1);
   device.fill(memory->address + to_size(tensor.offset_of(1234) * element), element, poison);
   device.read(memory->address, filled);
-  output.read({0, filled}, samples, parts);
-  if (inspect_on_device(device, input, {}, {}) ||
-      inspect_on_device(device, output, samples, parts) != output.readout())
+  output.read({0, filled}, samples);
+  if (inspect_on_device(device, input, {}) ||
+      inspect_on_device(device, output, samples) != output.readout())
     return false;
 
   const int64_t gap = tensor.strides.front() - 1;
   device.fill(memory->address + to_size(gap * element), 1, std::byte{0});
-  return !inspect_on_device(device, output, samples, parts);
+  return !inspect_on_device(device, output, samples);
 }
 
 std::string try_kernels(Device& device, Calls& calls) {
@@ -142,9 +146,9 @@ void fill_on_device(Device& device, const TensorView& view) {
 }
 
 std::optional<Readout> inspect_on_device(Device& device, const TensorView& view,
-                                         const Extents& samples, const IndexParts& parts) {
+                                         const Extents& samples) {
   KernelTask task = task_for(view, axes_of(view.tensor()));
-  if (view.is_output()) task.parts = parts;
+  task.checksum = view.checksum_task();
   const std::vector<Bits> tallies = tallies_of(
       device, task, view.is_output() ? std::span<const std::byte>() : view.encoded_contents());
   if (tallies[tally_changed] > 0 || !has_clean_gaps(device, view, task, tallies[tally_written]))
@@ -152,7 +156,7 @@ std::optional<Readout> inspect_on_device(Device& device, const TensorView& view,
   Readout readout{values_at(device, view, samples),
                   {tallies[tally_values], tallies[tally_negative_zeros]},
                   {},
-                  {tallies.begin() + tally_count, tallies.end()}};
+                  tallies[tally_checksum]};
   if (task.sign_bit != 0 && tallies[tally_unwritten] != ~Bits{0})
     readout.unwritten = static_cast<int64_t>(tallies[tally_unwritten]);
   return readout;

@@ -17,6 +17,6 @@ void fill_on_device(Device& device, const TensorView& view);
 
 /// Nothing when an input or a stride gap has changed. It gives values only at `samples`.
 std::optional<Readout> inspect_on_device(Device& device, const TensorView& view,
-                                         const Extents& samples, const IndexParts& parts);
+                                         const Extents& samples);
 
 }  // namespace dnnfuzz

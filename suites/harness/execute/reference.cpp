@@ -46,6 +46,13 @@ bool Reference::is_exact(size_t output, const Numerics& numerics) {
                              [](const ExpectedValue& each) { return each.tolerance == 0; });
 }
 
+bool Reference::work_out_checksum() {
+  if (data_.is_integral) checksum_ = subject_.op().oracle()->checksum(subject_, tensors_, data_);
+  if (!checksum_) return false;
+  whole_checksum_ = checksum_->of({Extents(checksum_->dims.size()), checksum_->dims});
+  return true;
+}
+
 std::vector<Dense> Reference::dense_values() const {
   std::vector<Dense> values(tensors_.size());
   for (size_t place = 0; place < tensors_.size(); ++place) {

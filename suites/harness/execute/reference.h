@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "reference/compare/bounds.h"
+#include "suites/harness/execute/answers.h"
 #include "suites/harness/execute/settings.h"
 
 namespace dnnfuzz {
@@ -27,6 +28,14 @@ class Reference {
   /// Whether no element has any tolerance. Samples do not speak for the other elements.
   virtual bool is_exact(size_t output, const Numerics& numerics);
 
+  /// Null unless an output that is sampled has one.
+  [[nodiscard]] const Checksum* checksum() const { return checksum_ ? &*checksum_ : nullptr; }
+  [[nodiscard]] Bits whole_checksum() const { return whole_checksum_; }
+  /// For a pass over every element of a sampled output. Null where that would take too long.
+  virtual Answers* answers_for_all(size_t /*output*/, const Numerics& /*numerics*/) {
+    return nullptr;
+  }
+
   /// Call it when the data has changed.
   void forget() { answers_.clear(); }
 
@@ -46,6 +55,8 @@ class Reference {
   static constexpr int64_t whole_element_limit = int64_t{8} << 20;
 
   virtual Answer compute(const Numerics& numerics) = 0;
+  /// False if the case or its data has none.
+  bool work_out_checksum();
   /// Of every tensor that has contents.
   [[nodiscard]] std::vector<Dense> dense_values() const;
   /// Fills in the outputs. False where oneDNN has no answer.
@@ -58,6 +69,8 @@ class Reference {
   const Data& data_;
   ElementReader read_;
   std::vector<Extents> samples_;
+  std::optional<Checksum> checksum_;
+  Bits whole_checksum_ = 0;
   std::list<std::pair<Numerics, Answer>> answers_;
 };
 

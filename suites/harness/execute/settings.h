@@ -23,8 +23,10 @@ struct ExecuteSettings {
   bool tries_memory_pressure = false;
   bool uses_onednn = true;  ///< off, the oracle alone is the reference
   bool checks_results = true;
-  int64_t timed_runs = 0;    ///< for each engine, after warming up
-  Words left_out_engines{};  ///< they ended an earlier try of the case, and so hid the others
+  bool takes_few_samples = false;  ///< of data that is there only for its precision
+  bool has_exact_engines = false;  ///< none transforms its operands, so a checksum suits them all
+  int64_t timed_runs = 0;          ///< for each engine, after warming up
+  Words left_out_engines{};        ///< they ended an earlier try of the case, and so hid the others
 
   [[nodiscard]] bool has_memory_budget() const { return is_memory_given || !is_own_case; }
   /// How much longer than usual the reference may take.

@@ -10,6 +10,8 @@ namespace {
 
 /// Up to here the whole result takes the oracle about a second.
 constexpr double whole_work_limit = 2e9;
+/// Past here a checksum or a few samples are quicker.
+constexpr double quick_work_limit = 3e7;
 /// Terms that the sampled elements may add up to, and that one of them may have.
 constexpr int64_t sampled_terms = 20'000'000;
 constexpr int64_t term_limit = int64_t{1} << 22;
@@ -21,16 +23,24 @@ class SumReference : public Reference {
       : Reference(context, subject, tensors, data), sums_(tensors.size()) {
     int64_t elements = 0;
     for (const Tensor& tensor : tensors) elements = saturating_add(elements, tensor.elements());
-    const bool is_sampled =
-        elements > whole_element_limit || oracle_.work(subject) > whole_work_limit;
+    const ExecuteSettings& settings = context.settings;
+    const double work = oracle_.work(subject);
+    const bool is_large = elements > whole_element_limit || work > whole_work_limit;
+    const bool is_slow = work > quick_work_limit;
+    const bool has_checksum =
+        (is_large || (is_slow && settings.has_exact_engines)) && work_out_checksum();
+    const bool is_sampled = is_large || has_checksum || (is_slow && settings.takes_few_samples);
     const int64_t terms = oracle_.terms(subject);
-    if (is_sampled && terms > term_limit * context.settings.reference_scale())
+    if (is_sampled && terms > term_limit * settings.reference_scale())
       throw Skipped{"one output element sums too many terms for the reference"};
+    // Where the checksum suits every engine, the samples only hold it to the oracle.
+    const bool are_few_enough =
+        settings.takes_few_samples || (has_checksum && settings.has_exact_engines);
+    const int64_t scattered =
+        std::min<int64_t>(1024, sampled_terms / terms / (are_few_enough ? 128 : 1));
     for (size_t place = 0; is_sampled && place < tensors.size(); ++place) {
       if (tensors[place].role == Role::output)
-        samples_[place] =
-            choose_samples(tensors[place], std::min<int64_t>(1024, sampled_terms / terms),
-                           subject.integer("seed"));
+        samples_[place] = choose_samples(tensors[place], scattered, subject.integer("seed"));
     }
     // A crash of oneDNN is told from one of the library by its thread.
     pending_ = std::async(

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "reference/core/checksum.h"
+
 namespace dnnfuzz {
 namespace {
 
@@ -114,13 +116,14 @@ void TensorView::write_poison(const Chunk& chunk) const {
   });
 }
 
-void TensorView::read_stretch(const Stretch& stretch, const std::byte* first,
-                              const IndexParts& parts) {
+void TensorView::read_stretch(const Stretch& stretch, const std::byte* first) {
   const int64_t element = size_of(tensor_.type);
   const Bits sign_bit = sign_bit_of(tensor_.type);
   const Bits poisoned = sign_bit | (sign_bit - 1);
   const auto load =
       by_width(element, std::array{load_bits<1>, load_bits<2>, load_bits<4>, load_bits<8>});
+  const Bits* weights = weight_table().data();
+  Bits checksum = readout_.checksum;
   Digest digest = readout_.digest;
   for (int64_t at = 0; at < stretch.count; ++at) {
     const std::byte* bytes = first + at * stretch.offset_step * element;
@@ -131,20 +134,40 @@ void TensorView::read_stretch(const Stretch& stretch, const std::byte* first,
     const Bits term = digest_term(index + first_index_, is_negative_zero ? 0 : bits);
     digest.values += term;
     digest.negative_zeros += is_negative_zero ? term : 0;
-    if (index >= parts.first && index - parts.first < parts.count * parts.width)
-      readout_.parts[to_size((index - parts.first) / parts.width)] += term;
+    if (index >= checksum_.range.first && index < checksum_.range.end)
+      checksum += whole_number(bits, sign_bit, checksum_) * tabled_weight(weights, index);
     if (bits == poisoned) readout_.unwritten = std::min(index, readout_.unwritten.value_or(index));
   }
   readout_.digest = digest;
+  readout_.checksum = checksum;
 }
 
-void TensorView::read(const Chunk& chunk, const Extents& samples, const IndexParts& parts) {
+void TensorView::ask_for_checksum(const IndexRange& range, int unit_exponent) {
+  const Precision format = precision_of(tensor_.type);
+  checksum_ = {range, 0, -unit_exponent};
+  if (is_integer(tensor_.type)) return;
+  checksum_.fraction_bits = format.digits - 1;
+  checksum_.least_exponent += std::ilogb(format.smallest_normal) - checksum_.fraction_bits;
+}
+
+bool TensorView::scan(const Chunk& chunk, const ValueVisitor& visit) const {
+  const int64_t element = size_of(tensor_.type);
+  bool goes_on = true;
+  for_each_stretch_in(chunk, [&](const Stretch& stretch, const std::byte* first) {
+    for (int64_t at = 0; goes_on && at < stretch.count; ++at)
+      goes_on = visit(stretch.index + at * stretch.index_step,
+                      load_element(tensor_.type, first + at * stretch.offset_step * element));
+  });
+  return goes_on;
+}
+
+void TensorView::read(const Chunk& chunk, const Extents& samples) {
   const int64_t element = size_of(tensor_.type);
   if (chunk.start == 0) {
     readout_ = {Dense(samples.empty() ? to_size(tensor_.elements()) : samples.size()),
                 {},
                 {},
-                std::vector<Bits>(to_size(parts.count)),
+                0,
                 samples.empty()};
   }
   for (size_t place = 0; place < samples.size(); ++place) {
@@ -152,9 +175,8 @@ void TensorView::read(const Chunk& chunk, const Extents& samples, const IndexPar
     if (byte >= 0 && byte < std::ssize(chunk.bytes))
       readout_.values[place] = load_element(tensor_.type, &chunk.bytes[to_size(byte)]);
   }
-  for_each_stretch_in(chunk, [&](const Stretch& stretch, const std::byte* first) {
-    read_stretch(stretch, first, parts);
-  });
+  for_each_stretch_in(
+      chunk, [&](const Stretch& stretch, const std::byte* first) { read_stretch(stretch, first); });
 }
 
 }  // namespace dnnfuzz

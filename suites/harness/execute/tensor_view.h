@@ -38,12 +38,14 @@ struct Readout {
   Dense values;  ///< row-major, or at the samples
   Digest digest;
   std::optional<int64_t> unwritten;  ///< the index of an element that still holds the poison
-  std::vector<Bits> parts{};         ///< the digest of the values in each of the IndexParts
+  Bits checksum = 0;
   bool is_whole = false;
   Extents kept{};  ///< in a recording, the indexes of the values, unless they are all there
 
   bool operator==(const Readout&) const = default;
 };
+
+using ValueVisitor = std::function<bool(int64_t index, double value)>;
 
 class TensorView {
  public:
@@ -66,11 +68,17 @@ class TensorView {
   }
   [[nodiscard]] const Readout& readout() const { return readout_; }
 
+  /// From here on, a readout has the checksum of these elements, in units of this power of two.
+  void ask_for_checksum(const IndexRange& range, int unit_exponent);
+  [[nodiscard]] const ChecksumTask& checksum_task() const { return checksum_; }
+
   void write_contents(const Chunk& chunk) const;
   void write_poison(const Chunk& chunk) const;
   /// The first chunk starts a new readout. `samples` are sorted row-major indexes; with none, every
   /// element is kept.
-  void read(const Chunk& chunk, const Extents& samples, const IndexParts& parts);
+  void read(const Chunk& chunk, const Extents& samples);
+  /// Gives each element in the chunk to `visit`, until that gives false. Then this gives false too.
+  bool scan(const Chunk& chunk, const ValueVisitor& visit) const;
   /// For one that was taken on the device.
   void keep(Readout readout) { readout_ = std::move(readout); }
 
@@ -78,7 +86,7 @@ class TensorView {
   void for_each_stretch_in(const Chunk& chunk,
                            const std::function<void(const Stretch&, std::byte*)>& visit) const;
 
-  void read_stretch(const Stretch& stretch, const std::byte* first, const IndexParts& parts);
+  void read_stretch(const Stretch& stretch, const std::byte* first);
 
   Tensor tensor_;
   size_t place_;  ///< among the case's tensors
@@ -88,6 +96,7 @@ class TensorView {
   int64_t first_byte_ = 0;
   uint64_t address_ = 0;
   int64_t variable_ = -1;
+  ChecksumTask checksum_;
   Readout readout_;
 };
 

@@ -17,6 +17,10 @@ ValueJudge::ValueJudge(const ExecutionContext& context, const Case& subject, Out
           make_data(subject, tensors_,
                     formula_work_limit * static_cast<double>(context.settings.reference_scale()))),
       deciding_(tensors_.size()) {
+  outcome.outputs.clear();
+  for (size_t place = 0; place < tensors_.size(); ++place) {
+    if (is_evidence(place)) outcome.outputs.push_back(tensors_[place].name);
+  }
   const auto make =
       subject.op().oracle()->formula(subject) ? make_formula_reference : make_sum_reference;
   try {
@@ -24,6 +28,23 @@ ValueJudge::ValueJudge(const ExecutionContext& context, const Case& subject, Out
   } catch (const Skipped& skipped) {
     outcome.why_no_reference = skipped.reason;
   }
+}
+
+bool ValueJudge::is_evidence(size_t output) const {
+  const Tensor& tensor = tensors_[output];
+  return tensor.role == Role::output && !tensor.is_auxiliary &&
+         !(tensor.name == "y" && find_tensor(tensors_, "dy"));
+}
+
+void ValueJudge::note_whole(const Plan& plan, size_t output) {
+  EngineOutcome& engine = outcome_.engines[plan.outcome];
+  engine.is_conclusive = true;
+  if (std::ranges::count(engine.whole_outputs, tensors_[output].name) == 0)
+    engine.whole_outputs.push_back(tensors_[output].name);
+}
+
+bool ValueJudge::is_sampled() const {
+  return !reference_ || !std::ranges::all_of(reference_->samples(), &Extents::empty);
 }
 
 void ValueJudge::prepare(std::span<const Plan> plans) {
@@ -73,10 +94,8 @@ std::optional<Defect> ValueJudge::check_values(const TensorView& output, const P
   }
   Extents& deciding = deciding_[output.place()] = {comparison.worst_index, comparison.sharp_index};
   for (const WrongElement& element : comparison.wrong) deciding.push_back(element.index);
-  // A maximum is no evidence for the values, and honest ones lie at the ends of their range.
-  if (output.tensor().is_auxiliary) return defect;
-  // Nor is the result of the forward call that prepares a gradient.
-  if (output.tensor().name == "y" && find_tensor(tensors_, "dy")) return defect;
+  if (!is_evidence(output.place())) return defect;
+  if (readout.is_whole && comparison.is_tight()) note_whole(plan, output.place());
   EngineOutcome& engine = outcome_.engines[plan.outcome];
   engine.is_conclusive = engine.is_conclusive || comparison.is_conclusive;
   engine.worst_ratio = std::max(engine.worst_ratio, comparison.worst_ratio);
@@ -109,7 +128,7 @@ std::optional<Defect> ValueJudge::judge_values(const TensorView& output, const N
     comparison = {};
     return std::nullopt;
   }
-  if (comparison.wrong_count > 0) return wrong_values(output, readout.values.size(), comparison);
+  if (comparison.wrong_count > 0) return wrong_values(output, comparison.count, comparison);
   if (!readout.unwritten) return std::nullopt;
   // The samples may have missed it.
   const Comparison missed =
@@ -119,7 +138,7 @@ std::optional<Defect> ValueJudge::judge_values(const TensorView& output, const N
   return missed.wrong_count > 0 ? std::optional(wrong_values(output, 1, missed)) : std::nullopt;
 }
 
-Defect ValueJudge::wrong_values(const TensorView& output, size_t checked,
+Defect ValueJudge::wrong_values(const TensorView& output, int64_t checked,
                                 const Comparison& comparison) {
   context_.calls.statement([&] {
     Words rows;
@@ -135,8 +154,7 @@ Defect ValueJudge::wrong_values(const TensorView& output, size_t checked,
           "",
           context_.calls.last_step(),
           "",
-          Mismatch{tensor.name, tensor.dims, static_cast<int64_t>(checked), comparison.wrong_count,
-                   comparison.wrong}};
+          Mismatch{tensor.name, tensor.dims, checked, comparison.wrong_count, comparison.wrong}};
 }
 
 std::optional<Defect> check_same_bits(const TensorView& output, const Digest& first,

@@ -23,7 +23,14 @@ class ValueJudge {
   /// The elements of an output that decided its last check.
   [[nodiscard]] const Extents& deciding(size_t output) const { return deciding_[output]; }
 
-  Defect wrong_values(const TensorView& output, size_t checked, const Comparison& comparison);
+  /// Whether an output tells of the engine's values. A maximum does not, and honest ones lie at the
+  /// ends of their range. Nor does the result of the forward call that prepares a gradient.
+  [[nodiscard]] bool is_evidence(size_t output) const;
+  /// That every element was held to a tight bound.
+  void note_whole(const Plan& plan, size_t output);
+  /// Whether the reference has only some elements of an output, or none.
+  [[nodiscard]] bool is_sampled() const;
+  Defect wrong_values(const TensorView& output, int64_t checked, const Comparison& comparison);
 
   [[nodiscard]] const Tensors& tensors() const { return tensors_; }
   [[nodiscard]] const Data& data() const { return data_; }

@@ -22,6 +22,7 @@ struct RecordedOutput {
   int64_t unwritten = -1;  ///< as in a Readout
   Extents indexes{};       ///< empty when every element is kept
   std::string hex{};       ///< the elements' bytes
+  uint64_t checksum = 0;   ///< where the output had one
 
   bool operator==(const RecordedOutput&) const = default;
 };
@@ -37,7 +38,8 @@ struct RecordedDataset {
   uint64_t input_digest = 0;
   std::vector<RecordedOutput> outputs{};
   std::vector<RecordedRun> runs{};
-  Words failed{};  ///< the engines whose defect, in the Outcome, rests on these runs alone
+  std::string data{};  ///< its kind; empty for that of the case
+  Words failed{};      ///< the engines whose defect, in the Outcome, rests on these runs alone
 };
 
 struct RecordedEngine {

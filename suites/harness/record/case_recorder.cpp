@@ -35,6 +35,7 @@ RecordedOutput record_of(const TensorView& output, const ValueJudge& judge) {
   const Tensor& tensor = output.tensor();
   const Readout& readout = output.readout();
   RecordedOutput kept{tensor.name, readout.digest, readout.unwritten.value_or(-1)};
+  kept.checksum = readout.checksum;
   const auto keep = [&](double value) {
     std::array<std::byte, sizeof(double)> bytes{};
     store_element(tensor.type, bytes.data(), value);
@@ -86,6 +87,7 @@ void CaseRecorder::tape_first_launch(Plan& plan, std::optional<Tape>& tape) {
 
 void CaseRecorder::note_dataset(const Case& subject, const ValueJudge& judge) {
   record_.datasets.push_back({subject.integer("seed"), input_digest(judge)});
+  record_.datasets.back().data = subject.word("data");
 }
 
 void CaseRecorder::note_run(const Plan& plan, const Outputs& outputs, const ValueJudge& judge) {

@@ -87,6 +87,7 @@ static void list_keys(Keys& keys, Defect& it) {
   unless_default(keys, "checked", it.mismatch.checked);
   unless_default(keys, "wrong", it.mismatch.count);
   keys("elements", it.mismatch.elements);
+  unless_default(keys, "witness", it.witness);
   if (!it.mismatch.elements.empty() && any_below(it.mismatch.dims, 1))
     throw InputError("a wrong element lies in an empty tensor");
 }
@@ -102,6 +103,7 @@ static void list_keys(Keys& keys, EngineOutcome& it) {
   unless_default(keys, "workspace_bytes", it.workspace_bytes);
   unless_default(keys, "run_seconds", it.run_seconds);
   unless_default(keys, "notes", it.notes);
+  unless_default(keys, "whole_outputs", it.whole_outputs);
   if (it.was_run && it.run_seconds.empty()) throw InputError("an engine that ran has no time");
 }
 
@@ -172,6 +174,7 @@ static void list_keys(Keys& keys, RecordedOutput& it) {
   keys("unwritten", it.unwritten);
   unless_default(keys, "indexes", it.indexes);
   keys("hex", it.hex);
+  unless_default(keys, "checksum", it.checksum);
 }
 
 static void list_keys(Keys& keys, RecordedRun& it) {
@@ -181,6 +184,7 @@ static void list_keys(Keys& keys, RecordedRun& it) {
 
 static void list_keys(Keys& keys, RecordedDataset& it) {
   keys("seed", it.seed);
+  unless_default(keys, "data", it.data);
   keys("input_digest", it.input_digest);
   keys("outputs", it.outputs);
   keys("runs", it.runs);

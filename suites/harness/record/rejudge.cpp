@@ -7,6 +7,7 @@
 #include "reference/ops/parse.h"
 #include "suites/cudnn/playback.h"
 #include "suites/harness/execute/execute.h"
+#include "suites/harness/execute/further_cases.h"
 #include "suites/harness/record/case_recorder.h"
 #include "suites/harness/worker/trial.h"
 
@@ -44,7 +45,11 @@ Readout readout_of(const RecordedOutput& output, const Tensor& tensor) {
   if (output.tensor != tensor.name || output.hex.size() != 2 * width * count ||
       std::ranges::any_of(output.indexes, is_outside) || output.unwritten >= tensor.elements())
     throw InputError("the elements that it has of " + tensor.name + " do not fit that tensor");
-  Readout readout{.values = {}, .digest = output.digest, .unwritten = {}, .kept = output.indexes};
+  Readout readout{.values = {},
+                  .digest = output.digest,
+                  .unwritten = {},
+                  .is_whole = output.indexes.empty(),
+                  .kept = output.indexes};
   if (output.unwritten >= 0) readout.unwritten = output.unwritten;
   for (const char* digits = output.hex.data(); readout.values.size() < count;) {
     std::array<uint8_t, sizeof(double)> bytes{};
@@ -156,7 +161,10 @@ class Rejudging {
   }
 
   void judge_again(const RecordedDataset& dataset) {
-    const Case with_its_data = Case(subject_).set("seed", dataset.seed);
+    Case with_its_data = Case(subject_).set("seed", dataset.seed);
+    if (!dataset.data.empty()) apply_setting(with_its_data, "data=" + dataset.data);
+    settings_.takes_few_samples = takes_few_samples(subject_, with_its_data);
+    settings_.has_exact_engines = std::ranges::any_of(dataset.outputs, &RecordedOutput::checksum);
     std::optional<ValueJudge> judge;
     try {
       judge.emplace(context_, with_its_data, outcome_);
@@ -201,12 +209,24 @@ class Rejudging {
         views[place].keep(
             readout_of(dataset.outputs[to_size(run.outputs[place])], views[place].tensor()));
       if (auto defect = judge.check(outputs, plan)) return defect;
+      hold_to_checksum(dataset, run, plan, judge);
       for (size_t place = 0; place < views.size(); ++place) {
         if (first.size() == place) first.push_back(views[place].readout().digest);
         if (auto defect = check_same_bits(views[place], first[place], plan)) return defect;
       }
     }
     return std::nullopt;
+  }
+
+  /// The elements behind a checksum are gone, so one that no longer fits only ceases to be
+  /// evidence.
+  void hold_to_checksum(const RecordedDataset& dataset, const RecordedRun& run, const Plan& plan,
+                        const ValueJudge& judge) {
+    const Reference* reference = judge.reference();
+    if (reference == nullptr || reference->checksum() == nullptr) return;
+    const RecordedOutput& output = dataset.outputs[to_size(run.outputs.front())];
+    if (output.checksum != reference->whole_checksum())
+      std::erase(outcome_.engines[plan.outcome].whole_outputs, output.tensor);
   }
 
   /// An engine that failed got no further check, so it cannot pass now.
@@ -219,6 +239,7 @@ class Rejudging {
     }
     const bool has_diagnosis = today && today->detail.empty() && defect->mismatch.count > 0;
     if (has_diagnosis) today->detail = defect->detail;
+    if (today) today->witness = defect->witness;
     if (!today)
       outcome_.why_unchecked =
           "an engine that failed then is right by today's bounds, but its checks ended there";

@@ -55,6 +55,7 @@ class Investigation {
     finding_.is_practical = could_be_met();
     clock_ = {};
     shrink_earlier_cases();
+    take_witness();
     shrink_nodes();
     pin();
     const Case original = subject_;
@@ -97,7 +98,8 @@ class Investigation {
 
   bool fails(const Case& subject, double soft_timeout) {
     for (int64_t attempt = 0; attempt < finding_.tries_needed(); ++attempt) {
-      if (shows(subject, soft_timeout)) return true;
+      if (shows(subject, soft_timeout) && (!needs_own_data_ || latest_.witness.empty()))
+        return true;
     }
     return false;
   }
@@ -181,6 +183,15 @@ class Investigation {
       };
       shrink(parse_case(finding_.earlier[place]), earlier_goal);
     }
+  }
+
+  /// A small case runs with no further data, so the data that showed the fault must be its own.
+  void take_witness() {
+    if (latest_.witness.empty()) return;
+    const Case witness = parse_case(latest_.witness);
+    needs_own_data_ = true;
+    needs_own_data_ = fails(witness);
+    if (needs_own_data_) subject_ = witness;
   }
 
   /// Before an engine is pinned, since a smaller graph has other engines.
@@ -343,6 +354,7 @@ class Investigation {
   std::unique_ptr<LineRunner> runner_;
   Case subject_;
   std::optional<Case> unpinned_;
+  bool needs_own_data_ = false;
   std::string pinned_field_;
 
   Result latest_;

@@ -58,6 +58,15 @@ std::vector<EngineResult> engine_results(const Outcome& outcome) {
   return results;
 }
 
+Checked checked_in(const Outcome& outcome) {
+  if (outcome.is_disputed || std::ranges::none_of(outcome.engines, &EngineOutcome::is_conclusive))
+    return Checked::none;
+  const auto is_whole = [&](const EngineOutcome& engine) {
+    return !engine.was_run || std::ranges::is_permutation(engine.whole_outputs, outcome.outputs);
+  };
+  return std::ranges::all_of(outcome.engines, is_whole) ? Checked::all : Checked::sampled;
+}
+
 std::string text_of(const Mismatch& mismatch) {
   if (mismatch.elements.empty()) return "";
   const WrongElement& first = mismatch.elements.front();
@@ -119,6 +128,7 @@ class Judge {
     result.plan_seconds = outcome.plan_seconds;
     result.detail = outcome.note;
     result.engines = engine_results(outcome);
+    result.checked = checked_in(outcome);
     count_engines();
     decide();
     if (result.verdict == Verdict::skipped && result.call.empty() && result.engines_planned == 0)
@@ -201,6 +211,8 @@ class Judge {
     result.call = defect.call;
     result.mismatch = defect.mismatch;
     result.detail = text_of(defect.mismatch) + defect.detail;
+    result.witness = defect.witness;
+    if (!defect.witness.empty()) result.detail += "; as " + defect.witness;
     result.step = defect.step;
   }
 
@@ -304,7 +316,7 @@ class Judge {
           outcome_.engines,
           [&](const EngineOutcome& engine) { return engine.was_planned && skip_for(engine); });
       if (!is_skipped) conclude(Verdict::unsupported, "no engine takes these pointers");
-    } else if (!outcome_.why_no_reference.empty()) {
+    } else if (!outcome_.why_no_reference.empty() && result.checked == Checked::none) {
       conclude(Verdict::inconclusive,
                outcome_.why_no_reference.text() + "; memory and repeatability were checked");
     } else if (std::ranges::none_of(outcome_.engines, &EngineOutcome::is_conclusive)) {

@@ -3,7 +3,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
 # What it does not define, the loader finds in the real cuDNN that it is linked with.
 file(GLOB sources CONFIGURE_DEPENDS standin/*.cpp)
 add_library(dnnfuzz_standin SHARED ${sources})
-target_link_libraries(dnnfuzz_standin PRIVATE reference nvidia_headers ${CUDNN_LIBRARY})
+target_link_libraries(dnnfuzz_standin PRIVATE reference onednn nvidia_headers ${CUDNN_LIBRARY})
 compile_by_folder(dnnfuzz_standin)
 # It defines what CUDA's headers define in the other files.
 set_property(SOURCE standin/modules.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,9 +1,12 @@
 #include "suites/selftest/doubles/standin/array.h"
 
+#include <numeric>
 #include <utility>
 
 #include "reference/core/tensor.h"
+#include "suites/selftest/doubles/standin/fast_products.h"
 #include "suites/selftest/doubles/standin/machine.h"
+#include "suites/selftest/doubles/standin/mutants.h"
 #include "suites/selftest/doubles/standin/sums.h"
 
 namespace dnnfuzz::standin {
@@ -13,15 +16,32 @@ struct BadAddress {
   CUresult error;
 };
 
-void for_each_element(const View& view, const std::function<void(int64_t, std::byte*)>& visit) {
-  if (const CUresult error = check_view(view); error != CUDA_SUCCESS) throw BadAddress{error};
-  Extents at(view.dims.size());
+void walk(const View& view, auto visit) {
+  const int64_t step = view.strides.back() * size_of(view.type);
+  Extents rows = view.dims;
+  const int64_t length = std::exchange(rows.back(), 1);
+  Extents at(rows.size());
   int64_t index = 0;
   do {
-    int64_t offset = 0;
-    for (size_t axis = 0; axis < at.size(); ++axis) offset += at[axis] * view.strides[axis];
-    visit(index++, view.data + offset * size_of(view.type));
-  } while (advance(at, view.dims));
+    std::byte* row =
+        view.data + std::inner_product(at.begin(), at.end(), view.strides.begin(), int64_t{0}) *
+                        size_of(view.type);
+    for (int64_t place = 0; place < length; ++place) visit(index++, row + place * step);
+  } while (advance(at, rows));
+}
+
+void check_address(const View& view) {
+  if (const CUresult error = check_view(view); error != CUDA_SUCCESS) throw BadAddress{error};
+}
+
+/// A mutant is in one of a launch's first inputs, or else in every output.
+struct LaunchTally {
+  int64_t inputs = 0;
+  bool has_convolved = false;
+} launch_tally;
+
+bool can_mutate(const View& view) {
+  return view.dims.size() > 1 && product(view.dims) >= 64 && !is_integer(view.type);
 }
 
 }  // namespace
@@ -38,6 +58,7 @@ Array convolved(Convolution convolution) {
     if (const CUresult error = check_view(convolution.views.at(input))) throw BadAddress{error};
   }
   convolution.uses_tf32 = convolution.uses_tf32 && convolution.views[0].type == ElementType::f32;
+  launch_tally.has_convolved = true;
   Array result(convolution.views[2].dims);
   result.values = sums_of(convolution);
   return result;
@@ -51,6 +72,7 @@ Array convolved(Convolution convolution, Array x, Array w) {
     convolution.views.at(place++) = {ElementType::f64, input->dims, packed_strides(input->dims),
                                      reinterpret_cast<std::byte*>(input->values.data())};
   }
+  launch_tally.has_convolved = true;
   Array result(convolution.views[2].dims);
   result.values = sums_of(convolution);
   return result;
@@ -87,6 +109,7 @@ cudnnStatus_t Job::run(const std::function<void()>& work) {
   const Lock lock;
   if (!can_launch()) return CUDNN_STATUS_EXECUTION_FAILED;
   if (Machine::sleeps_instead(machine().used)) return CUDNN_STATUS_SUCCESS;
+  launch_tally = {};
   try {
     work();
   } catch (const BadAddress& bad) {
@@ -95,11 +118,21 @@ cudnnStatus_t Job::run(const std::function<void()>& work) {
   return CUDNN_STATUS_SUCCESS;
 }
 
+void Job::note_type(ElementType type) { sum_digits = std::min(sum_digits, digits_of_sums(type)); }
+
 Array Job::read(const View& view) {
+  check_address(view);
+  Array array = read_unchecked(view);
+  if (planted_mutant() != Mutant::none && can_mutate(view) &&
+      launch_tally.inputs++ == mutant_choice(2))
+    mutate_input(array, view.dims.size() - 1);
+  return array;
+}
+
+Array Job::read_unchecked(const View& view) {
   Array array(view.dims);
-  for_each_element(view, [&](int64_t index, std::byte* element) {
-    array[index] = load_element(view.type, element);
-  });
+  walk(view,
+       [&](int64_t index, std::byte* element) { array[index] = load_element(view.type, element); });
   return array;
 }
 
@@ -119,8 +152,13 @@ void Job::write(const View& view, const Array& array, double alpha, double beta)
   if (outputs_ == 0 && fault != Fault::none) ++launches;
   const bool is_unordered = fault == Fault::unordered_sum && launches % 2 == 0;
   const bool is_spoiled = is_next_spoiled();
-  for_each_element(view, [&](int64_t index, std::byte* element) {
-    double value = round(alpha * array[index]);
+  const bool mutates =
+      planted_mutant() != Mutant::none && can_mutate(view) && !launch_tally.has_convolved;
+  std::vector<double> mutated = mutates ? array.values : std::vector<double>();
+  if (mutates) mutate_output(view.dims, mutated);
+  check_address(view);
+  walk(view, [&](int64_t index, std::byte* element) {
+    double value = round(alpha * (mutates ? mutated[to_size(index)] : array[index]));
     if (beta != 0) value = round(value + round(beta * load_element(view.type, element)));
     if (is_spoiled && index == array.size() / 2) value = spoiled(view.type, value);
     store_element(view.type, element, value);

@@ -36,12 +36,17 @@ struct Rounder {
 /// One launch of a layer. It checks every tensor against the device's memory, and plants faults.
 class Job {
  public:
-  Job(Fault planted, ElementType type) : fault(planted), round{type != ElementType::f64} {}
+  Job(Fault planted, ElementType type) : fault(planted), round{type != ElementType::f64} {
+    note_type(type);
+  }
+  /// Of a tensor that it works on.
+  void note_type(ElementType type);
 
   /// As a launch would, it reports a bad address only through the device's state.
   static cudnnStatus_t run(const std::function<void()>& work);
 
   [[nodiscard]] static Array read(const View& view);
+  [[nodiscard]] static Array read_unchecked(const View& view);
   void write(const View& view, const Array& array, double alpha = 1, double beta = 0);
   /// For an output that is written in parts: plants `wrong_element`, which `write` does by itself.
   void plant(ElementType type, Array& array);
@@ -50,6 +55,7 @@ class Job {
   bool has_fp8 = false;           ///< anywhere in the launch
   bool has_fp8_operands = false;  ///< in the product at hand
   Rounder round;
+  int sum_digits = 24;
 
  private:
   bool is_next_spoiled() { return outputs_++ == spoiled_output() && fault == Fault::wrong_element; }

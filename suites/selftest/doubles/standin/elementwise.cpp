@@ -5,6 +5,7 @@
 
 #include "reference/core/tensor.h"
 #include "suites/selftest/doubles/standin/layers.h"
+#include "suites/selftest/doubles/standin/mutants.h"
 
 namespace dnnfuzz::standin {
 namespace {
@@ -146,13 +147,17 @@ Array reduce(const Job& job, cudnnReduceTensorOp_t mode, const Array& x, const E
   const bool picks = mode == CUDNN_REDUCE_TENSOR_MIN || mode == CUDNN_REDUCE_TENSOR_MAX;
   Array result(dims, starting_value(mode));
   Array counts(dims);
+  // A kernel splits a long sum among its threads, and so rounds far less than one loop would.
+  const Rounder round{job.round.is_single && x.size() / result.size() <= 4096};
   Extents at(dims.size());
   for (int64_t index = 0; index < x.size(); ++index, advance(at, x.dims)) {
     const int64_t target = result.index_under(at, x.dims);
     const double before = result[target];
     result[target] = picks && counts[target] == 0
                          ? x[index]
-                         : job.round(fold(job, mode, before, x[index], keeps_nan));
+                         : round(fold(job, mode, before, x[index], keeps_nan));
+    if (job.sum_digits < 24)
+      result[target] = with_digits(static_cast<float>(result[target]), job.sum_digits);
     // The last of equal extremes, as nothing promises the first.
     const double candidate = mode == CUDNN_REDUCE_TENSOR_AMAX ? std::abs(x[index]) : x[index];
     if (places != nullptr && result[target] == candidate) (*places)[target] = counts[target];

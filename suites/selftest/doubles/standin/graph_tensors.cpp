@@ -128,6 +128,7 @@ const Array& GraphTensors::get(const Record& operation, Attribute attribute) {
   if (arrays_.contains(id)) return arrays_.at(id);
   const View view = view_of(tensor);
   if (view.type == ElementType::f64) job.round.is_single = false;
+  job.note_type(view.type);
   job.has_fp8 = job.has_fp8 || is_fp8(view.type);
   if (tensor.has(CUDNN_ATTR_TENSOR_IS_BY_VALUE))
     return arrays_[id] = Array(view.dims, load_element(view.type, view.data));
@@ -143,8 +144,10 @@ void GraphTensors::put(const Record& operation, Attribute attribute, Array array
     return;
   }
   // MXFP8's kernels scale their weights before they round them, which the product then does.
+  // Every kernel rounds them before it divides them, so in a long row they do not underflow.
   const bool is_rounded =
-      is_fp8(view.type) ? count(CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR) == 0
+      is_fp8(view.type) ? count(CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR) == 0 &&
+                              view.dims.back() <= 4096
                         : size_of(view.type) == 2;
   for (double& value : is_rounded ? std::span(array.values) : std::span<double>())
     value = round_to(view.type, value);

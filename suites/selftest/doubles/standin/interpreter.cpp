@@ -205,7 +205,6 @@ class Interpreter : private GraphTensors {
       result = map(job, result.dims, inputs,
                    [&](std::span<const double> in) { return point_after_masks(mode, in); });
     }
-    is_masked_ = is_masked_ || (mode == CUDNN_POINTWISE_BINARY_SELECT && is_attention());
     put(operation, output, std::move(result));
   }
 
@@ -302,7 +301,7 @@ class Interpreter : private GraphTensors {
 
   const Execution& execution_;
   std::byte* workspace_;
-  bool is_masked_ = false;
+  bool is_masked_ = is_attention();
 };
 
 }  // namespace

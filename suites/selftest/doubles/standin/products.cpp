@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "reference/core/tensor.h"
+#include "suites/selftest/doubles/standin/fast_products.h"
 #include "suites/selftest/doubles/standin/sums.h"
 
 namespace dnnfuzz::standin {
@@ -40,6 +41,10 @@ Array multiply(const Job& job, const Array& a, const Array& b, const Array* leng
   dims[last] = b.dims[last];
   Array c(dims);
   const int64_t inner = a.dims[last];
+  const bool is_large =
+      static_cast<double>(c.size()) * static_cast<double>(inner) >= least_fast_work;
+  const bool is_fast =
+      job.round.is_single && !job.has_fp8_operands && (is_large || job.sum_digits < 24);
   Extents at(dims.size());
   for (int64_t index = 0; index < c.size(); ++index, advance(at, dims)) {
     int64_t a_matrix = 0;
@@ -49,6 +54,21 @@ Array multiply(const Job& job, const Array& a, const Array& b, const Array* leng
       b_matrix = b_matrix * b.dims[axis] + at[axis] / (dims[axis] / b.dims[axis]);
     }
     const int64_t terms = lengths == nullptr ? inner : static_cast<int64_t>((*lengths)[at[0]]);
+    if (is_fast) {
+      const int64_t rows = dims[last - 1];
+      const auto matrix = [](const Array& array, int64_t number, int64_t size) {
+        return std::vector<float>(array.values.begin() + number * size,
+                                  array.values.begin() + (number + 1) * size);
+      };
+      std::vector<float> sums(to_size(rows * dims[last]));
+      add_product(rows, dims[last], terms, {matrix(a, a_matrix, rows * inner).data(), inner},
+                  {matrix(b, b_matrix, inner * dims[last]).data(), dims[last]}, sums.data(),
+                  dims[last], job.sum_digits);
+      std::ranges::copy(sums, c.values.begin() + index);
+      index += std::ssize(sums) - 1;
+      at = coordinates_of(index, dims);
+      continue;
+    }
     for (int64_t term = terms; term-- > 0;) {
       c[index] = job.round(c[index] + a[(a_matrix * dims[last - 1] + at[last - 1]) * inner + term] *
                                           b[(b_matrix * inner + term) * dims[last] + at[last]]);

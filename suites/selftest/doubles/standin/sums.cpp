@@ -4,6 +4,8 @@
 #include <map>
 
 #include "reference/core/tensor.h"
+#include "suites/selftest/doubles/standin/fast_products.h"
+#include "suites/selftest/doubles/standin/mutants.h"
 
 namespace dnnfuzz::standin {
 namespace {
@@ -140,7 +142,22 @@ const std::vector<double>& sums_of(const Convolution& convolution) {
   if (const auto found = remembered.find(key); found != remembered.end() && !key.empty())
     return found->second;
   if (remembered.size() > 4) remembered.clear();
-  return remembered[key] = Summation(convolution).sum();
+  const double work = static_cast<double>(product(convolution.views[2].dims)) *
+                      static_cast<double>(product(std::span(convolution.views[1].dims).subspan(1)));
+  const bool sums_astray =
+      std::ranges::count(std::array{Fault::wrong_border, Fault::wrong_sum, Fault::index_overflow,
+                                    Fault::short_offset},
+                         convolution.fault) > 0;
+  const bool fits_f32 =
+      convolution.views[0].type != ElementType::f64 && !is_integer(convolution.views[0].type);
+  // Unfolding reads all of x, of which a wide stride needs next to nothing.
+  const bool is_dense = static_cast<double>(product(convolution.views[0].dims)) <= work;
+  const bool is_fast = (work >= least_fast_work || planted_mutant() != Mutant::none) && is_dense &&
+                       fits_f32 && !sums_astray;
+  std::vector<double>& sums = remembered[key] =
+      is_fast ? fast_sums(convolution) : Summation(convolution).sum();
+  mutate_output(convolution.views.at(convolution.output).dims, sums);
+  return sums;
 }
 
 }  // namespace dnnfuzz::standin

@@ -1,0 +1,97 @@
+"""The mutation score: plants a fault at a seeded place in a model's layer, and sees if it is caught.
+
+A layer keeps its lengths and channels. Its batch and heads are cut to two. Exits 1 if a mutant
+lives, or if a layer does not pass without one, with every element checked.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+KINDS = "none element tile tail term head wrap stale stride scale precision".split()
+BUILT_IN = sorted((Path(__file__).parents[1] / "corpus/workloads").glob("*.txt"))
+
+
+def cut(line):
+    op, *settings = line.split()
+    fields = dict(setting.split("=") for setting in settings)
+    fields["n"] = "1" if "heads" in fields else str(min(2, int(fields.get("n", 1))))
+    if int(fields.get("heads", 1)) > 2:
+        fields |= {"heads": "2"} | ({"kv_heads": "1"} if "kv_heads" in fields else {})
+    if fields.get("api") != "legacy" and op not in ("softmax.fwd", "softmax.bwd"):
+        fields["heuristic"] = "framework"
+    return " ".join([op, *(f"{name}={value}" for name, value in fields.items())])
+
+
+def cost(line):
+    """Roughly, the stand-in's seconds for one launch."""
+    fields = dict(setting.split("=") for setting in line.split()[1:])
+
+    def size(*names):
+        return math.prod(int(number) for name in names for number in fields.get(name, "1").split("x"))
+
+    if "keys" in fields:
+        return size("heads", "queries", "keys") * (8e-7 if line.startswith("attention.bwd") else 3e-7)
+    work = size("n", "c", "in", "k", "filter", "rows", "inner", "columns") / size("stride", "groups")
+    return work * 5e-11 + (size("n", "in") * (size("c") + size("k")) + size("c", "k", "filter") / size("groups")) * 5e-8
+
+
+def layers_in(paths):
+    lines = (line.partition("#")[0].strip() for path in paths for line in path.read_text().splitlines())
+    return sorted({cut(line) for line in lines if line})
+
+
+def replay(options, line, kind, seed):
+    command = [options.program, "replay", "--json", "--cudnn", options.standin, "--work", "1e12", "--timeout", "10m"]
+    variables = os.environ | {"DNNFUZZ_STANDIN_MUTANT": f"{kind},{seed}"}
+    answer = subprocess.run([*command, line], env=variables, text=True, capture_output=True)
+    return json.loads(answer.stdout) if answer.stdout else {"verdict": answer.stderr, "checked": "none"}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program")
+    parser.add_argument("standin")
+    parser.add_argument("workloads", nargs="*", type=Path, default=BUILT_IN, help="by default, the built-in ones")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--op", default="", help="only the ops that start with this")
+    parser.add_argument("--kinds", default=",".join(KINDS))
+    parser.add_argument("--layers", type=int, help="a sample of this many, for each op and kind")
+    parser.add_argument("--most-seconds", type=float, default=math.inf, help="leaves out the layers with longer launches")
+    options = parser.parse_intermixed_args()
+
+    layers = [line for line in layers_in(options.workloads) if cost(line) <= options.most_seconds]
+    chance = random.Random(options.seed)
+    trials = []
+    for op in sorted({line.split()[0] for line in layers if line.startswith(options.op)}):
+        own = [line for line in layers if line.split()[0] == op]
+        for kind in options.kinds.split(","):
+            chosen = chance.sample(own, min(len(own), options.layers or len(own)))
+            trials += [(line, kind, chance.randrange(10**6)) for line in chosen]
+
+    right, tried = Counter(), Counter()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for (line, kind, seed), result in zip(trials, pool.map(lambda trial: replay(options, *trial), trials)):
+            answer = result["verdict"], result["checked"]
+            is_right = answer == ("pass", "all") if kind == "none" else answer[0] == "wrong-value"
+            tried[line.split()[0], kind] += 1
+            right[line.split()[0], kind] += is_right
+            if not is_right:
+                print(f"DNNFUZZ_STANDIN_MUTANT={kind},{seed} gives {', '.join(answer)}: {line}", flush=True)
+
+    kinds = options.kinds.split(",")
+    print(f"{'':16}" + "".join(f"{kind:>10}" for kind in kinds))
+    for op in sorted({op for op, _ in tried}):
+        print(f"{op:16}" + "".join(f"{f'{right[op, kind]}/{tried[op, kind]}':>10}" for kind in kinds))
+    return 0 if trials and +right == tried else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
