@@ -93,7 +93,9 @@ DNNFUZZ_ANYWHERE Bits whole_number(Bits bits, Bits sign_bit, const ChecksumTask&
   if (shift < -task.fraction_bits || shift > 62 - task.fraction_bits) return digest_term(0, bits);
   const Bits size = shift < 0 ? significand >> -shift : significand << shift;
   if (shift < 0 && size << -shift != significand) return digest_term(0, bits);
-  return (bits & sign_bit) != 0 ? 0 - size : size;
+  // With no branch, since the signs are random.
+  const Bits flip = 0 - static_cast<Bits>((bits & sign_bit) != 0);
+  return (size ^ flip) - flip;
 }
 
 }  // namespace dnnfuzz

@@ -38,6 +38,8 @@ std::unique_ptr<Allocation> map_between_fences(int64_t usable) {
   auto mapping = std::make_unique<Mapping>(start, usable);
   if (mprotect(to_pointer(mapping->address), to_size(usable), PROT_READ | PROT_WRITE) != 0)
     return nullptr;
+  // Faults of small pages would take a third of a large case's time.
+  madvise(to_pointer(mapping->address), to_size(usable), MADV_HUGEPAGE);
   return mapping;
 }
 

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <oneapi/dnnl/dnnl.h>
 
+#include "reference/core/op.h"
+#include "reference/core/practical.h"
 #include "reference/onednn/host_device.h"
 #include "reference/onednn/problem.h"
 
@@ -35,10 +37,17 @@ class OnednnTarget : public Target {
   [[nodiscard]] double work_limit() const override { return 1e9; }
   [[nodiscard]] double own_work_limit() const override { return 2e11; }
   std::unique_ptr<Problem> open(const Case& subject, Outcome& outcome) override {
-    const bool is_first_enough = subject.has("engine") && subject.word("engine") == "first";
+    // oneDNN's last implementations are plain loops, which would take hours over a model's layer.
+    const Oracle* oracle = subject.op().oracle();
+    const bool is_first_enough =
+        (subject.has("engine") && subject.word("engine") == "first") ||
+        (subject.has("heuristic") && subject.word("heuristic") == "framework") ||
+        (oracle != nullptr &&
+         (oracle->work(subject) > 5 * work_limit() || footprint_of(subject) > int64_t{64} << 20));
     return onednn::open_problem(subject, calls_, outcome,
-                                is_first_enough ? onednn::Wanted::best_implementation
-                                                : onednn::Wanted::every_implementation);
+                                is_first_enough && !subject.named_engine()
+                                    ? onednn::Wanted::best_implementation
+                                    : onednn::Wanted::every_implementation);
   }
   Device& device() override { return device_; }
 

@@ -95,6 +95,7 @@ std::string result_json(const Result& result) {
     engines.push_back({{"engine", engine_family(each.name)},
                        {"knobs", engine_knobs(each.name)},
                        {"offered", each.is_offered},
+                       {"notes", each.notes},
                        {"state", engine_state_names().at(static_cast<size_t>(each.state))}});
   }
   return json_text({

@@ -1,7 +1,8 @@
 """The mutation score: plants a fault at a seeded place in a model's layer, and sees if it is caught.
 
 A layer keeps its lengths and channels. Its batch and heads are cut to two. Exits 1 if a mutant
-lives, or if a layer does not pass without one, with every element checked.
+lives, or if a layer does not pass without one, with every element checked. Lost precision is not
+counted in an engine that admits it.
 """
 
 import argparse
@@ -80,6 +81,9 @@ def main():
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for (line, kind, seed), result in zip(trials, pool.map(lambda trial: replay(options, *trial), trials)):
             answer = result["verdict"], result["checked"]
+            admits_it = any("reduced_precision" in engine["notes"] for engine in result.get("engines", []))
+            if kind == "precision" and admits_it:
+                continue
             is_right = answer == ("pass", "all") if kind == "none" else answer[0] == "wrong-value"
             tried[line.split()[0], kind] += 1
             right[line.split()[0], kind] += is_right

@@ -267,7 +267,7 @@ void execute(const ExecutionContext& context, const Case& subject, const std::ve
   }
   FurtherCases further;
   const auto check = [&](EngineChecker& checker) {
-    further = further_cases(subject, checker.judge());
+    further = further_cases(subject, checker.judge(), context.settings.is_own_case);
     return check_first_dataset(context, subject, checker, plans, outcome);
   };
   if (!with_checker(context, subject, plans, outcome, check)) return;

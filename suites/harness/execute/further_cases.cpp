@@ -7,17 +7,18 @@ namespace {
 constexpr int64_t longest_signed_sum = 1024;
 
 /// A workload's layer, or a case that is as large as one.
-bool is_layer(const Case& subject, const Tensors& tensors) {
-  constexpr int64_t fewest_elements = int64_t{1} << 16;
+bool is_layer(const Case& subject, const Tensors& tensors, bool is_own) {
+  // No field marks a layer of the legacy API.
+  const int64_t fewest_elements = int64_t{1} << (is_own && subject.is_legacy() ? 12 : 16);
   if (subject.is_set("data")) return false;
   if (subject.has("heuristic") && subject.word("heuristic") == "framework") return true;
   return std::ranges::any_of(
-      tensors, [](const Tensor& tensor) { return tensor.elements() >= fewest_elements; });
+      tensors, [=](const Tensor& tensor) { return tensor.elements() >= fewest_elements; });
 }
 
 }  // namespace
 
-FurtherCases further_cases(const Case& subject, const ValueJudge& judge) {
+FurtherCases further_cases(const Case& subject, const ValueJudge& judge, bool is_own) {
   FurtherCases further;
   const auto add = [&](const std::string& data) {
     if (data != subject.word("data"))
@@ -29,7 +30,7 @@ FurtherCases further_cases(const Case& subject, const ValueJudge& judge) {
 
   const Oracle& oracle = *subject.op().oracle();
   const std::optional<Formula> formula = oracle.formula(subject);
-  const bool is_real_layer = is_layer(subject, judge.tensors());
+  const bool is_real_layer = is_layer(subject, judge.tensors(), is_own);
   const bool has_checksum = !formula || formula->checksum;
   if (formula && !formula->exact_data.empty()) {
     const bool is_exact = std::ranges::count(formula->exact_data, subject.word("data")) > 0;

@@ -14,7 +14,7 @@ struct FurtherCases {
 };
 
 /// `judge` is that of the case's own data.
-FurtherCases further_cases(const Case& subject, const ValueJudge& judge);
+FurtherCases further_cases(const Case& subject, const ValueJudge& judge, bool is_own);
 
 /// Whether a few elements tell all that a further case is there for. Lost precision is in them all.
 inline bool takes_few_samples(const Case& subject, const Case& further) {

@@ -116,30 +116,44 @@ void TensorView::write_poison(const Chunk& chunk) const {
   });
 }
 
+template <size_t size>
 void TensorView::read_stretch(const Stretch& stretch, const std::byte* first) {
-  const int64_t element = size_of(tensor_.type);
   const Bits sign_bit = sign_bit_of(tensor_.type);
   const Bits poisoned = sign_bit | (sign_bit - 1);
-  const auto load =
-      by_width(element, std::array{load_bits<1>, load_bits<2>, load_bits<4>, load_bits<8>});
-  const Bits* weights = weight_table().data();
-  Bits checksum = readout_.checksum;
+  const size_t step = to_size(stretch.offset_step) * size;
+  const auto for_each = [&](auto visit) {
+    const std::byte* bytes = first;
+    for (int64_t left = stretch.count, index = stretch.index; left > 0;
+         --left, index += stretch.index_step, bytes += step)
+      visit(index, bytes);
+  };
   Digest digest = readout_.digest;
-  for (int64_t at = 0; at < stretch.count; ++at) {
-    const std::byte* bytes = first + at * stretch.offset_step * element;
-    const int64_t index = stretch.index + at * stretch.index_step;
-    if (readout_.is_whole) readout_.values[to_size(index)] = load_element(tensor_.type, bytes);
-    const Bits bits = load(bytes);
+  for_each([&](int64_t index, const std::byte* bytes) {
+    const Bits bits = load_bits<size>(bytes);
     const bool is_negative_zero = bits == sign_bit && bits != 0;
     const Bits term = digest_term(index + first_index_, is_negative_zero ? 0 : bits);
     digest.values += term;
     digest.negative_zeros += is_negative_zero ? term : 0;
-    if (index >= checksum_.range.first && index < checksum_.range.end)
-      checksum += whole_number(bits, sign_bit, checksum_) * tabled_weight(weights, index);
     if (bits == poisoned) readout_.unwritten = std::min(index, readout_.unwritten.value_or(index));
-  }
+  });
   readout_.digest = digest;
-  readout_.checksum = checksum;
+  if (readout_.is_whole) {
+    for_each([&](int64_t index, const std::byte* bytes) {
+      readout_.values[to_size(index)] = load_element(tensor_.type, bytes);
+    });
+  }
+  if (checksum_.range.end == 0) return;
+  const Bits* weights = weight_table().data();
+  const Bits ratio = tabled_weight(weights, stretch.index_step);
+  const ChecksumTask task = checksum_;
+  Bits weight = tabled_weight(weights, stretch.index);
+  Bits sum = 0;
+  for_each([&](int64_t index, const std::byte* bytes) {
+    if (index >= task.range.first && index < task.range.end)
+      sum += whole_number(load_bits<size>(bytes), sign_bit, task) * weight;
+    weight *= ratio;
+  });
+  readout_.checksum += sum;
 }
 
 void TensorView::ask_for_checksum(const IndexRange& range, int unit_exponent) {
@@ -175,8 +189,10 @@ void TensorView::read(const Chunk& chunk, const Extents& samples) {
     if (byte >= 0 && byte < std::ssize(chunk.bytes))
       readout_.values[place] = load_element(tensor_.type, &chunk.bytes[to_size(byte)]);
   }
-  for_each_stretch_in(
-      chunk, [&](const Stretch& stretch, const std::byte* first) { read_stretch(stretch, first); });
+  const auto read =
+      by_width(element, std::array{&TensorView::read_stretch<1>, &TensorView::read_stretch<2>,
+                                   &TensorView::read_stretch<4>, &TensorView::read_stretch<8>});
+  for_each_stretch_in(chunk, std::bind_front(read, this));
 }
 
 }  // namespace dnnfuzz

@@ -86,6 +86,7 @@ class TensorView {
   void for_each_stretch_in(const Chunk& chunk,
                            const std::function<void(const Stretch&, std::byte*)>& visit) const;
 
+  template <size_t size>
   void read_stretch(const Stretch& stretch, const std::byte* first);
 
   Tensor tensor_;

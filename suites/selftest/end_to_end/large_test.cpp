@@ -32,17 +32,16 @@ class Large : public Driving {
   }
 };
 
-TEST_F(Large, OneWrongElementIsFoundByTheOtherEngines) {
+TEST_F(Large, OneWrongElementIsFoundAmongTheGaps) {
   expect_repro("lone_element,legacy:0", "conv.fwd api=legacy in=2100x2100 y.strides=1x1x2200x1",
                "wrong-value conv.fwd legacy engine implicit_gemm");
 }
 
-TEST_F(Large, TheFirstEngineMayBeTheWrongOneAndTheHostPathFindsItToo) {
+TEST_F(Large, TheHostPathFindsItToo) {
   const Answer answer = shell(
       "DNNFUZZ_NO_KERNELS=1 DNNFUZZ_STANDIN_FAULT=lone_element,legacy:1 $DNNFUZZ replay --cudnn "
       "$STANDIN 'conv.fwd api=legacy in=2100x2100'");
-  EXPECT_THAT(answer.out, AllOf(HasSubstr("engine implicit_precomp_gemm: 1 of 1"),
-                                HasSubstr("another engine differs")));
+  EXPECT_THAT(answer.out, HasSubstr("engine implicit_precomp_gemm: 1 of 1"));
 }
 
 TEST_F(Large, AStrayWriteIsFound) {

@@ -100,6 +100,10 @@ void mutate_output(const Extents& dims, std::span<double> values) {
   if (mutant == Mutant::none) return;
   Patch patch(dims);
   const size_t axis = patch.long_axis(102);
+  // A strided gradient is 0 between its points, where most of these would change nothing.
+  for (size_t spatial = 2; mutant != Mutant::element && spatial < dims.size(); ++spatial)
+    patch.first[spatial] -= patch.first[spatial] % 2;
+  const size_t across = dims[1] > 1 ? 1 : axis;
   const auto clear = [&](size_t index) { values[index] = 0; };
   if (mutant == Mutant::tile || mutant == Mutant::stale) {
     patch.widen(1, tile_side);
@@ -118,8 +122,7 @@ void mutate_output(const Extents& dims, std::span<double> values) {
       break;
     case Mutant::head:
       patch.widen_from(2);
-      take_from_before(patch, dims[1] > 1 ? 1 : axis, values,
-                       [](double, double before) { return before; });
+      take_from_before(patch, across, values, [](double, double before) { return before; });
       break;
     case Mutant::wrap: {
       const size_t limit = std::bit_floor(std::max<size_t>(1, values.size() - 1));
@@ -128,7 +131,8 @@ void mutate_output(const Extents& dims, std::span<double> values) {
       break;
     }
     case Mutant::stale:
-      take_from_before(patch, axis, values, [](double own, double before) { return own + before; });
+      take_from_before(patch, across, values,
+                       [](double own, double before) { return own + before; });
       break;
     case Mutant::scale:
       patch.widen_from(1);
