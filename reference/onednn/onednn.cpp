@@ -43,7 +43,7 @@ class OnednnTarget : public Target {
         (subject.has("engine") && subject.word("engine") == "first") ||
         (subject.has("heuristic") && subject.word("heuristic") == "framework") ||
         (oracle != nullptr &&
-         (oracle->work(subject) > 5 * work_limit() || footprint_of(subject) > int64_t{64} << 20));
+         (naive_work(subject) > 5 * work_limit() || footprint_of(subject) > int64_t{64} << 20));
     return onednn::open_problem(subject, calls_, outcome,
                                 is_first_enough && !subject.named_engine()
                                     ? onednn::Wanted::best_implementation

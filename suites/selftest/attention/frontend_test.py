@@ -58,9 +58,16 @@ def by_dnnfuzz(program, library, forms, gpu):
     return [offer_in(json.loads(line)) for line in answer.stdout.splitlines()]
 
 
-def main(program, library, gpu):
+def is_for_first_pair(form):
+    """Whether cuDNN 9.19 has it for an H100."""
+    return not form.name.startswith("v9_") or form.name.startswith("v9_19.h100")
+
+
+def main(program, library, gpu, which):
     # The frontend has no unified gradient.
     forms = [form for form in attention_forms() if form.is_forward or "form" not in form.fields]
+    if which == "own":
+        forms = [form for form in forms if is_for_first_pair(form) == (gpu == "h100")]
     planned = 0
     for form, (engines, workspace) in zip(forms, by_dnnfuzz(program, library, forms, gpu), strict=True):
         their_engines, their_workspace = by_frontend(form, gpu)

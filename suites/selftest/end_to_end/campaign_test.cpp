@@ -23,12 +23,20 @@ int64_t query(const std::filesystem::path& run, const char* sql) {
 }
 
 TEST_F(Fuzzing, FindsThePlannersCrashAndShrinksItToOneElement) {
-  const Answer answer = dnnfuzz(
-      "run --cudnn $CUDNN --gpu h100 --op conv.dgrad --sizes extreme --seed 1 --cases 2500 "
-      "--triage-time 2m --timeout 1s --fail-on any --out run");
+  const std::string signature =
+      "crash conv.dgrad graph cudnnBackendGetAttribute(ENGINEHEUR_RESULTS) SIGFPE";
+  const std::string run = "run --cudnn $CUDNN --gpu h100 --timeout 1s --fail-on any ";
+  // The draws also meet hangs, which are slow to shrink.
+  ASSERT_EQ(
+      dnnfuzz(run +
+              "--op conv.dgrad --sizes extreme --seed 1 --cases 2500 --triage-time 1ms --out drawn")
+          .code,
+      1);
+  write_file(folder / "case.txt",
+             finding_with(summary("drawn"), signature).at("original").get<std::string>());
+  const Answer answer = dnnfuzz(run + "--corpus case.txt --triage-time 2m --out run");
   ASSERT_EQ(answer.code, 1) << answer.errors;
-  const Json crash = finding_with(
-      summary(), "crash conv.dgrad graph cudnnBackendGetAttribute(ENGINEHEUR_RESULTS) SIGFPE");
+  const Json crash = finding_with(summary(), signature);
   EXPECT_THAT(crash.at("case").get<std::string>(),
               testing::MatchesRegex(
                   "conv.dgrad api=graph type=f16 stride=[0-9x]+ dilation=[0-9x]+ heuristic=a"));
@@ -39,7 +47,7 @@ TEST_F(Fuzzing, FindsThePlannersCrashAndShrinksItToOneElement) {
   EXPECT_THAT(answer.out, HasSubstr(crash.at("replay").get<std::string>()));
   EXPECT_THAT(shell(crash.at("replay").get<std::string>() + " --json").out,
               HasSubstr(crash.at("signature").get<std::string>()));
-  EXPECT_EQ(query(folder / "run", "SELECT count(*) FROM results"), 2500);
+  EXPECT_EQ(query(folder / "drawn", "SELECT count(*) FROM results"), 2500);
 }
 
 TEST_F(Fuzzing, FindsTheWrongOutputShape) {
@@ -115,7 +123,7 @@ TEST_F(Fuzzing, OnednnRaisesNoAlarmOnOrdinarySizes) {
 
 TEST_F(Fuzzing, WorkThatOnlyANaiveKernelDoesIsBudgetedAndNoHang) {
   const Answer answer = dnnfuzz(
-      "replay --target onednn 'conv.dgrad in=131071 filter=65536 stride=33554431 dilation=2'");
+      "replay --target onednn 'conv.dgrad n=32 in=131071 filter=65536 stride=33554431 dilation=2'");
   EXPECT_THAT(answer.out, HasSubstr("over the work budget"));
 }
 

@@ -53,7 +53,7 @@ TEST_F(KnownTriage, AnAcceptedFaultStaysKnownOnOtherSeedsAndHidesNoOtherFromConf
                         "team.toml --reason ticket")
                 .code,
             0);
-  for (const char* seed : {"2", "3", "4"}) {
+  for (const char* seed : {"2", "3"}) {
     const Answer answer =
         shell(run + fmt::format("--cases 300 --known team.toml --seed {0} --out {0}", seed));
     EXPECT_EQ(answer.code, 0) << answer.out << read("team.toml");

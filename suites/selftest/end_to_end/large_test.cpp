@@ -15,7 +15,10 @@ using testing::StartsWith;
 
 /// Its output spans 2.2 GiB, in rows with gaps, and has too many elements to be checked whole.
 constexpr const char* wide_output =
-    "conv.fwd api=legacy type=f64 in=2100x2100 y.strides=1x1x140000x1";
+    "conv.fwd api=legacy type=f64 in=2100x2100 y.strides=1x1x140000x1 data=periodic";
+/// The same with narrow gaps, for the tests that replay it many times.
+constexpr const char* gapped_output =
+    "conv.fwd api=legacy in=2100x2100 y.strides=1x1x2200x1 data=periodic";
 
 class Large : public Driving {
  protected:
@@ -33,7 +36,7 @@ class Large : public Driving {
 };
 
 TEST_F(Large, OneWrongElementIsFoundAmongTheGaps) {
-  expect_repro("lone_element,legacy:0", "conv.fwd api=legacy in=2100x2100 y.strides=1x1x2200x1",
+  expect_repro("lone_element,legacy:0", gapped_output,
                "wrong-value conv.fwd legacy engine implicit_gemm");
 }
 
@@ -45,7 +48,7 @@ TEST_F(Large, TheHostPathFindsItToo) {
 }
 
 TEST_F(Large, AStrayWriteIsFound) {
-  expect_repro("write_past,legacy:0", std::string(wide_output) + " engine=implicit_gemm",
+  expect_repro("write_past,legacy:0", std::string(gapped_output) + " engine=implicit_gemm",
                "write past y");
 }
 

@@ -216,7 +216,7 @@ TEST_F(StandIn, ATensorPast32BitsTakesNoHostMemory) {
   // else.
   const Answer answer = shell(
       "ulimit -d $(((4200 + 1024) * 1024)); $DNNFUZZ replay --cudnn $STANDIN --memory 5G 'conv.fwd "
-      "type=f16 n=2 in=32769x32769 stride=1024 engine=first'");
+      "type=f16 n=2 in=32769x32769 stride=1024 data=periodic engine=first'");
   EXPECT_THAT(answer.out, AllOf(testing::StartsWith("pass"), HasSubstr("1 run"))) << answer.errors;
 }
 

@@ -60,8 +60,9 @@ TEST_F(Usage, HelpGroupsOptionsAndListsFields) {
 }
 
 TEST_F(Usage, ItTellsItsVersion) {
-  EXPECT_THAT(dnnfuzz("--version").out,
-              testing::MatchesRegex("dnnfuzz [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+  EXPECT_THAT(
+      dnnfuzz("--version").out,
+      testing::MatchesRegex("dnnfuzz [0-9]+\\.[0-9]+\\.[0-9]+(\\+g[0-9a-f]{7,}(\\.dirty)?)?\n"));
 }
 
 TEST_F(Usage, EveryCommandHasAnExampleOfItsOwnOptionsAndIsInTheManual) {

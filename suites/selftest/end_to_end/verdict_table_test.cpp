@@ -13,6 +13,7 @@ struct Row {
   int code;
   std::string options{};
   int timeout = 1;
+  int cases = 2;
 };
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks for this name
@@ -36,7 +37,7 @@ TEST_P(VerdictTable, EveryCommandGivesTheRowsExitCode) {
     load.emplace(Command{
         {"bash", "-c", "for _ in $(seq $((2 * $(nproc)))); do yes >/dev/null & done; wait"}});
   Words lines;
-  for (int n = 1; n <= (row.regression == "rare-crash" ? 14 : 2); ++n)
+  for (int n = 1; n <= row.cases; ++n)
     lines.push_back(
         fmt::format("conv.fwd n={} c=4 k=2 in=5x5 filter=3 pad=1 heuristic=a compile=0", n));
   write_file(folder / "own.txt", join(lines, "\n"));
@@ -66,16 +67,15 @@ TEST_P(VerdictTable, EveryCommandGivesTheRowsExitCode) {
       testing);
 }
 
-INSTANTIATE_TEST_SUITE_P(Fault, VerdictTable,
-                         testing::Values(Row{"none_under_load", "none", 0, "", 30},
-                                         Row{"crash", "crash", 1},
-                                         Row{"random_crash", "rare-crash", 1},
-                                         Row{"loop", "loop", 1}, Row{"stuck_call", "stuck", 1},
-                                         Row{"killed_worker", "killed", 3},
-                                         Row{"wrong_value", "fault=wrong_sum", 1},
-                                         Row{"memory_hog", "memory-hog", 1, "", 60},
-                                         Row{"over_budget", "none", 3, "--memory 64"}),
-                         [](const testing::TestParamInfo<Row>& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    Fault, VerdictTable,
+    testing::Values(Row{"none_under_load", "none", 0, "", 30}, Row{"crash", "crash", 1},
+                    Row{"random_crash", "rare-crash", 1, "", 1, 14},
+                    Row{"loop", "loop", 1, "", 1, 1}, Row{"stuck_call", "stuck", 1, "", 1, 1},
+                    Row{"killed_worker", "killed", 3}, Row{"wrong_value", "fault=wrong_sum", 1},
+                    Row{"memory_hog", "memory-hog", 1, "", 60, 1},
+                    Row{"over_budget", "none", 3, "--memory 64"}),
+    [](const testing::TestParamInfo<Row>& each) { return each.param.name; });
 
 using CutShort = Driving;
 

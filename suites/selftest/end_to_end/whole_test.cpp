@@ -78,8 +78,8 @@ TEST_F(EveryElement, EachOpHasAWayToCheckThemAll) {
   for (const std::string& line :
        Words{"activation.fwd type=f16 n=3 c=3 in=1000x1000 data=real",
              "matmul type=bf16 n=2 rows=2100 inner=8 columns=2048 heuristic=framework",
-             "matmul.grouped type=bf16 experts=4 rows=512 inner=256 columns=256 top_k=2 "
-             "mode=scatter heuristic=framework",
+             "matmul.grouped type=bf16 experts=4 rows=512 inner=256 columns=256 loads=3x0x1 "
+             "heuristic=framework",
              "conv.fused api=legacy k=40 groups=2 filter=3 pad=1 stride=1x2 "
              "epilogue=residual,bias,relu" +
                  images,
@@ -111,10 +111,9 @@ TEST_F(EveryElement, MasksAreThoseOfFrameworks) {
       EXPECT_EQ(result_of("first_bias", line).at("verdict"), "wrong-value") << line;
     }
   }
-  // Without a guard, the statistics of a query that sees no key make NaN of its keys' gradients.
+  // Without a guard, the statistics of a wholly masked row make NaN of every key's gradient.
   EXPECT_EQ(result_of("keyless_nan",
-                      "attention.bwd type=f16 queries=9 keys=9 key_lengths=2 causal=1 window=2 "
-                      "data=flat heuristic=a")
+                      "attention.bwd type=f16 queries=9 keys=9 bias=1 data=flat seed=2 heuristic=a")
                 .at("verdict"),
             "wrong-value");
 }

@@ -38,7 +38,7 @@ class Workloads : public Driving {
 
 TEST_F(Workloads, AFaultHoldsOnlyTheModelThatHasTheLayerAndIsNamedByIt) {
   const Answer answer =
-      qualify("crash", "--workload plain.txt --workload padded_layer.txt --timed-cases 0");
+      qualify("crash", "--workload plain.txt --workload padded.txt --timed-cases 0");
   EXPECT_EQ(answer.code, 1) << answer.out << answer.errors;
   EXPECT_THAT(verdicts(), ElementsAre("plain go", "padded hold"));
   const Json regression = summary().at("regressions").at(0);
@@ -47,14 +47,13 @@ TEST_F(Workloads, AFaultHoldsOnlyTheModelThatHasTheLayerAndIsNamedByIt) {
   EXPECT_THAT(answer.out, AllOf(HasSubstr("is held by <b>|`block`"), HasSubstr("   shrunk ")));
   EXPECT_THAT(read("run/report.html"), AllOf(HasSubstr("&#60;b&#62;"), Not(HasSubstr("<b>"))));
   EXPECT_THAT(dnnfuzz("report run").out,
-              AllOf(HasSubstr("| padded_layer | hold |"), HasSubstr(R"(&#60;b&#62;\|\`block\`)")));
+              AllOf(HasSubstr("| padded | hold |"), HasSubstr(R"(&#60;b&#62;\|\`block\`)")));
   EXPECT_THAT(dnnfuzz("report run --format junit").out, HasSubstr("dnnfuzz.workloads"));
   EXPECT_EQ(Json::parse(dnnfuzz("report run --format json").out).at("workloads"),
             summary().at("workloads"));
 
   ASSERT_EQ(dnnfuzz("accept run all --known team.toml --reason filed").code, 0);
-  EXPECT_EQ(qualify("crash", "--workload padded_layer.txt --timed-cases 0 --known team.toml").code,
-            0);
+  EXPECT_EQ(qualify("crash", "--workload padded.txt --timed-cases 0 --known team.toml").code, 0);
   EXPECT_THAT(model().dump(), HasSubstr("accepts it"));
 }
 
@@ -125,7 +124,7 @@ TEST_F(Workloads, WhatWasNotCheckedIsNeverAGo) {
 TEST_F(Workloads, AFaultOfBothBuildsLeavesOnlyItsModelUntested) {
   const Answer answer = shell(
       "DNNFUZZ_REGRESSION=crash $DNNFUZZ qualify --old $REGRESSED --new $REGRESSED --timed-cases 0 "
-      "--out run --workload padded_layer.txt --workload plain.txt");
+      "--out run --workload padded.txt --workload plain.txt");
   EXPECT_EQ(answer.code, 3) << answer.out;
   EXPECT_THAT(verdicts(), ElementsAre("padded not-tested", "plain go"));
 }
@@ -149,12 +148,12 @@ TEST_F(Workloads, OnlyTheUsersOwnListExcusesALayersFault) {
 
 TEST_F(Workloads, ARunNamesTheLayerAndOwesThoseNotCaptured) {
   const Answer faulty = shell(
-      "DNNFUZZ_REGRESSION=crash $DNNFUZZ run --cudnn $REGRESSED --workload padded_layer.txt "
+      "DNNFUZZ_REGRESSION=crash $DNNFUZZ run --cudnn $REGRESSED --workload padded.txt "
       "--triage-time 2s --out run");
   EXPECT_EQ(faulty.code, 1);
-  EXPECT_THAT(faulty.out, HasSubstr("layer    padded_layer: <b>|`block`"));
+  EXPECT_THAT(faulty.out, HasSubstr("layer    padded: <b>|`block`"));
   EXPECT_EQ(summary().at("fails_on_practical"), true);
-  EXPECT_EQ(shell("rm padded_layer.txt; $DNNFUZZ run --resume --out run").code, 1);
+  EXPECT_EQ(shell("rm padded.txt; $DNNFUZZ run --resume --out run").code, 1);
   const Answer partial = shell(
       "echo '# not captured: rnn: no op' | cat plain.txt - | $DNNFUZZ run --cudnn $STANDIN "
       "--workload - --out partial");
@@ -216,7 +215,7 @@ TEST_F(Workloads, BadOptionsAreRefusedBeforeAnythingIsFetched) {
 
 TEST_F(Workloads, BenchGivesEachModelsStep) {
   const Answer answer = dnnfuzz(
-      "bench --cudnn $STANDIN --workload plain.txt --workload padded_layer.txt --repetitions 2 "
+      "bench --cudnn $STANDIN --workload plain.txt --workload padded.txt --repetitions 2 "
       "--json "
       "--out run");
   ASSERT_EQ(answer.code, 0) << answer.errors;
