@@ -131,7 +131,9 @@ conda_create() {
     PIP_QUIET=1 try_wheels "$client" 'py-rattler==0.30.*' || return
     PYTHONPATH=$client run_installer "$python" -B "$fetch_scripts/get_conda_packages.py" "$channel" "$prefix" "$@" && return
   fi
-  echo "${0##*/}: could not fetch ${*: -1} from $channel. DNNFUZZ_CONDA_CHANNEL names a mirror." >&2
+  local hint="DNNFUZZ_CONDA_CHANNEL can name a mirror."
+  [[ $channel == conda-forge ]] || hint="Check DNNFUZZ_CONDA_CHANNEL: it must lead to linux-64/repodata.json."
+  echo "${0##*/}: could not fetch ${*: -1} from $channel. $hint" >&2
   return 1
 }
 

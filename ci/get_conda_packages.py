@@ -25,6 +25,11 @@ async def install(channel: str, prefix: Path, specs: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(install(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]))
+    code = 0
+    try:
+        asyncio.run(install(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]))
+    except Exception as error:  # Its errors have no common base.
+        print(error, file=sys.stderr, flush=True)
+        code = 1
     # Its threads can crash an interpreter that shuts down.
-    os._exit(0)
+    os._exit(code)

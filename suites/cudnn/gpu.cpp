@@ -112,6 +112,7 @@ Gpu::Gpu(Library& driver, Calls& calls, int ordinal, Compiler compiler)
   call_unrecorded(NVIDIA_FUNCTION(cuEventCreate), &stop_, CU_EVENT_DEFAULT);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a driver that made the events has the function
 Gpu::~Gpu() {
   for (CUevent event : {start_, stop_}) driver_.get(NVIDIA_FUNCTION(cuEventDestroy))(event);
 }

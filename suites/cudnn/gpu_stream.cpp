@@ -25,6 +25,7 @@ class GpuStream : public Stream {
   GpuStream& operator=(const GpuStream&) = delete;
 
   /// It waits, since the memory that the stream works in is about to be freed.
+  // NOLINTNEXTLINE(bugprone-exception-escape): a driver that made the stream has the function
   ~GpuStream() override {
     gpu_.attempt(NVIDIA_FUNCTION(cuStreamSynchronize), stream_.read());
     const auto set_stream = NVIDIA_FUNCTION(cudnnSetStream);

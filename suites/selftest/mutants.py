@@ -65,7 +65,9 @@ def main():
     parser.add_argument("--op", default="", help="only the ops that start with this")
     parser.add_argument("--kinds", default=",".join(KINDS))
     parser.add_argument("--layers", type=int, help="a sample of this many, for each op and kind")
-    parser.add_argument("--most-seconds", type=float, default=math.inf, help="leaves out the layers with longer launches")
+    parser.add_argument(
+        "--most-seconds", type=float, default=math.inf, help="leaves out the layers with longer launches"
+    )
     options = parser.parse_intermixed_args()
 
     layers = [line for line in layers_in(options.workloads) if cost(line) <= options.most_seconds]

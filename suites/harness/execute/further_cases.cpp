@@ -42,8 +42,8 @@ FurtherCases further_cases(const Case& subject, const ValueJudge& judge, bool is
     add("periodic");
   }
   if (!is_real_layer) return further;
-  const bool is_long = has_checksum && oracle.terms(subject) > longest_signed_sum;
-  add(is_long ? "positive" : "real");
+  add("real");
+  if (has_checksum && oracle.terms(subject) > longest_signed_sum) add("positive");
   if (formula) further.on_own_plan = formula->telling_case;
   return further;
 }

@@ -63,7 +63,13 @@ std::optional<Defect> WholeCheck::check(const Plan& plan) {
       std::optional<Comparison> all;
       context_.calls.unrecorded([&] { all = compare_all(output, plan.numerics); });
       context_.calls.observer().allow(-seconds);
-      if (all && all->wrong_count > 0) return judge_.wrong_values(view, all->count, *all);
+      if (all && all->wrong_count > 0) {
+        Defect defect = judge_.wrong_values(view, all->count, *all);
+        if (judge_.reference()->checksum() != nullptr)
+          defect.detail =
+              "; the checksum of the whole output led to it, and others may be wrong too";
+        return defect;
+      }
       seen = seen_.insert(seen,
                           {output, view.readout().digest, plan.numerics, all && all->is_tight()});
     }

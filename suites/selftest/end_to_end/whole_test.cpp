@@ -78,8 +78,7 @@ TEST_F(EveryElement, EachOpHasAWayToCheckThemAll) {
   for (const std::string& line :
        Words{"activation.fwd type=f16 n=3 c=3 in=1000x1000 data=real",
              "matmul type=bf16 n=2 rows=2100 inner=8 columns=2048 heuristic=framework",
-             "matmul.grouped type=bf16 experts=4 rows=512 inner=256 columns=256 loads=3x0x1 "
-             "heuristic=framework",
+             "matmul.grouped type=bf16 experts=4 rows=512 inner=256 columns=256 heuristic=a",
              "conv.fused api=legacy k=40 groups=2 filter=3 pad=1 stride=1x2 "
              "epilogue=residual,bias,relu" +
                  images,
