@@ -1,7 +1,7 @@
 #include "suites/harness/worker/shared_observer.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
