@@ -47,7 +47,7 @@ configure_beside() {
 build_sanitized() {
   install_packages clang-19 libclang-rt-19-dev
   # The build with GCC checks the warnings. libstdc++'s assertions catch what stays inside an allocation.
-  local flags="-w -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+  local flags="-w -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all"
   # The tested library's own headers are older than the main build's, which shows that those still do.
   local older
   older=$(sed -nE 's|^CUDNN_LIBRARY:[A-Z]+=(.*)/lib(64)?/libcudnn.*|\1/include|p' build/CMakeCache.txt 2>/dev/null) || true

@@ -10,7 +10,12 @@ set_property(SOURCE import/fuzz_target.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION O
 
 # Only clang's build under the sanitizers has libFuzzer.
 if(DNNFUZZ_FUZZER)
-  add_executable(import_fuzzer import/fuzz_target.cpp)
-  target_link_libraries(import_fuzzer PRIVATE generators)
+  # It has its own copy of the importers, since libFuzzer's counters would halve the tests' speed.
+  file(GLOB importers CONFIGURE_DEPENDS import/*.cpp)
+  list(FILTER importers EXCLUDE REGEX "_test\\.cpp$")
+  add_executable(import_fuzzer ${importers})
+  compile_by_folder(import_fuzzer)
+  target_link_libraries(import_fuzzer PRIVATE generators nlohmann_json::nlohmann_json)
+  target_compile_options(import_fuzzer PRIVATE -fsanitize=fuzzer)
   target_link_options(import_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

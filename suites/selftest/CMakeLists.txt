@@ -2,7 +2,7 @@ add_subdirectory(doubles)
 
 # Tests that run the built program, on the real cuDNN and on the stand-in.
 file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)
-add_test_program(program_test program ${sources})
+add_test_program(program_test program -O0 ${sources})
 target_link_libraries(program_test PRIVATE tools named_cases)
 target_compile_definitions(program_test PRIVATE
   DNNFUZZ_PROGRAM="$<TARGET_FILE:dnnfuzz>" DNNFUZZ_CONFORMANCE="$<TARGET_FILE:dnnfuzz-conformance>"
