@@ -240,11 +240,13 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
                                    tensor.is_nested() ? tensor.elements() : tensor.span())));
     for (double& value : values)
       value = is_real ? draw_real(noise, tensor) : draw_integer(noise, thinning);
-    // A sum of products of the two then grows with its length, as its bound does.
+    // The sums of a gradient, alone and times x, then grow with their length, as their bounds do.
     const bool follows_first = is_periodic && place > 0 && tensor.name == "dy" &&
                                values.size() == data.contents.front().values.size();
-    for (size_t at = 0; follows_first && at < values.size(); at += 3)
+    for (size_t at = 0; follows_first && at + 1 < values.size(); at += 3) {
       values[at] = data.contents.front().values[at];
+      values[at + 1] = std::abs(values[at + 1]);
+    }
     const bool is_carrier = place == subject.op().oracle()->special_input(subject);
     tell_neighbours_apart(values);
     if (values.front() == 0) values.front() = 1;  // thinning must not leave a tensor all zeros
