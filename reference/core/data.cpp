@@ -230,6 +230,10 @@ Data make_data(const Case& subject, const Tensors& tensors, double work_limit) {
   const uint64_t seed = scramble(static_cast<uint64_t>(subject.integer("seed")));
   for (size_t place = 0; place < tensors.size(); ++place) {
     const Tensor& tensor = tensors[place];
+    const bool has_several =
+        std::ranges::adjacent_find(tensor.given, std::not_equal_to{}) != tensor.given.end();
+    if (is_index(tensor.type) && has_several && !tensor.is_nested())
+      throw Skipped{"lengths that differ cannot lie at one address"};
     std::vector<double>& values = data.contents.emplace_back(Contents{tensor.given}).values;
     for (int64_t index = 0;
          tensor.table && index < std::min(tensor.elements(), tensor.table_period); ++index)

@@ -163,6 +163,12 @@ TEST_F(EveryOp, ARefusedLaunchIsNoWrongValueForACarelessCaller) {
   }
 }
 
+TEST_F(EveryOp, LengthsThatOverlapAreNoWrongValue) {
+  const Answer answer = on_stand_in(
+      "none", "replay attention.fwd type=f16 n=2 keys=9 key_lengths=2x9 key_count.strides=0x1x1x1");
+  EXPECT_THAT(answer.out, testing::StartsWith("skipped")) << answer.errors;
+}
+
 TEST_F(EveryOp, ADeterministicGradientIsHeldToEqualBits) {
   const std::string replay =
       "replay attention.bwd type=f16 queries=17 keys=33 data=real heuristic=a";
