@@ -1,6 +1,7 @@
 embed_files(profiles.inc cudnn/profiles/*.json)
 embed_files(kernels.inc cudnn/kernels.cu)
 embed_files(kernel_task.inc ${PROJECT_SOURCE_DIR}/reference/core/kernel_task.h)
+embed_files(nvrtc_audit.inc harness/triage/nvrtc_audit.c)
 embed_files(messages.inc tools/diagnose/messages.toml)
 embed_files(timings.inc corpus/timings.txt)
 embed_files(conformance.inc corpus/conformance/*.txt)

@@ -142,10 +142,11 @@ void CaseBuilder::check_tensors(const Case& subject) const {
     const Shape& shape = stated->second;
     if (shape.dims != tensor.dims && shape.vector == 1) {
       // A graph may broadcast in ways that are legal, but that no case has.
-      throw InputError(fmt::format(
-          "{}: {} is {}, but {} calls for {}",
-          subject.has("filter") ? "the tensors do not fit together" : "no case has such shapes",
-          tensor.name, join(shape.dims), subject.op().name(), join(tensor.dims)));
+      throw InputError(
+          fmt::format("{}: {} is {}, but {} calls for {}",
+                      subject.op().traits().is_convolution() ? "the tensors do not fit together"
+                                                             : "no case has such shapes",
+                      tensor.name, join(shape.dims), subject.op().name(), join(tensor.dims)));
     }
     if (element_type(shape.type) != tensor.type) {
       throw InputError(fmt::format("no case mixes types: {} is {} beside {}", tensor.name,

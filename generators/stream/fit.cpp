@@ -11,7 +11,8 @@ constexpr int64_t largest_rerun_bytes = int64_t{64} << 20;
 
 void draw_gpu_effort(Draw& draw, Case& subject, Scale scale) {
   // Convolution has ready-made engines, so its generators seldom compile. A card can afford more.
-  if (scale != Scale::extreme && subject.has("filter") && draw.chance(12)) subject.reset("compile");
+  if (scale != Scale::extreme && subject.op().traits().is_convolution() && draw.chance(12))
+    subject.reset("compile");
   if (subject.flag("compile") && footprint_of(subject) <= largest_rerun_bytes)
     subject.set("datasets", draw.pick<int64_t>({2, 4, 4, 8}));
 }

@@ -40,19 +40,12 @@ void set_size(Case& subject, const SizeField& field, int64_t size) {
 
 /// What the sizes demand of the other fields.
 void make_legal(Case& subject) {
-  if (subject.has("pad")) {
-    const int64_t window = subject.extents(subject.has("filter") ? "filter" : "window").back();
+  const Traits& traits = subject.op().traits();
+  if (!traits.window.empty()) {
+    const int64_t window = window_of(subject).back();
     if (window > subject.extents("in").back()) subject.set("pad", Extents{0, window / 2});
   }
-  if (subject.op().name() == "fusion") subject.set("graph", "matmul,add:row,relu");
-  if (subject.op().name() == "ctc" && subject.integer("c") > 1)
-    subject.set("label_lengths", Extents{divide_up(subject.integer("steps"), 3)});
-  if (subject.op().name() != "reduce") return;
-  Extents dims = subject.extents("dims");
-  dims[2] = 1;
-  subject.set("y.dims", dims);
-  dims[2] = 2;
-  subject.set("dims", dims);
+  traits.make_legal(subject);
 }
 
 }  // namespace
@@ -63,9 +56,8 @@ Case opening_case(Draw& draw, const Op& op, int64_t turn) {
   const bool is_simplest = turn < simplest_turns;
   subject.set("api", is_simplest ? apis[to_size(turn) % apis.size()] : draw.pick(apis));
   if (turn >= simplest_turns / 2) subject.set("type", draw.pick({"f32", "f16", "bf16"}));
-  if (subject.has("heads") || subject.has("experts"))
-    subject.set("type", draw.pick({"f16", "bf16"}));
-  if (op.name() == "ctc") subject.reset("type");
+  if (const Words& types = op.traits().opening_types; !types.empty())
+    subject.set("type", types.size() == 1 ? types.front() : draw.pick(types));
   if (!is_simplest) draw_word(draw, subject, "layout");
   for (int64_t column = 0;
        const SizeField& field : is_simplest ? std::vector<SizeField>{} : size_fields(op))

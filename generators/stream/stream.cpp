@@ -75,8 +75,8 @@ Case CaseStream::opening_at(Draw& draw, int64_t index) const {
   const int64_t turn = index / std::ssize(opening_ops_);
   Case subject = opening_case(draw, *opening_ops_[to_size(index) % opening_ops_.size()], turn);
   // Without a GPU, compiling them all would take the first minutes of a run.
-  const bool compiles =
-      turn == 0 || (recipe_.machine.kind == Machine::gpu && !subject.has("filter"));
+  const bool compiles = turn == 0 || (recipe_.machine.kind == Machine::gpu &&
+                                      !subject.op().traits().is_convolution());
   if (subject.has("compile") && !subject.is_legacy() && !compiles)
     subject.set("compile", int64_t{0});
   if (!properties_.empty()) draw_property(draw, subject, recipe_.machine, properties_);

@@ -70,8 +70,7 @@ std::string text_of(const BuiltInWorkload& workload, const WorkloadSettings& set
 }  // namespace
 
 bool goes_to_cudnn(const Case& subject) {
-  if (subject.op().name().starts_with("batchnorm")) return subject.word("type") != "bf16";
-  return !subject.op().name().starts_with("attention") || subject.word("type") != "f32";
+  return subject.word("type") != subject.op().traits().withheld_type;
 }
 
 Case with_settings(Case subject, const WorkloadSettings& captured, const WorkloadSettings& wanted) {
@@ -81,7 +80,7 @@ Case with_settings(Case subject, const WorkloadSettings& captured, const Workloa
   const int64_t batch = captured.batch.value_or(1);
   // Instance norm reaches cuDNN as a batch of one, with the samples among its channels.
   const bool is_in_channels =
-      subject.integer("n") % batch != 0 && subject.op().name().starts_with("batchnorm");
+      subject.integer("n") % batch != 0 && subject.op().traits().kind == LayerKind::batch_norm;
   const char* field = is_in_channels ? "c" : "n";
   if (subject.integer(field) % batch == 0)
     subject.set(field, saturating_multiply(subject.integer(field) / batch, *wanted.batch));

@@ -47,8 +47,8 @@ Case as_planned_by(const std::string& search, Case subject) {
 
 /// cudnn-frontend takes the unified operation wherever its own release and cuDNN's have it.
 bool has_other_form(const Case& subject) {
-  return subject.op().name() == "attention.fwd" && !subject.is_set("form") &&
-         !subject.named_engine();
+  return subject.op().traits().kind == LayerKind::attention && !is_gradient(subject) &&
+         !subject.is_set("form") && !subject.named_engine();
 }
 
 Case in_other_form(Case subject) { return subject.set("form", "unified").normalize(); }

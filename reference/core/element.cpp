@@ -10,13 +10,13 @@
 namespace dnnfuzz {
 namespace {
 
-struct Traits {
+struct TypeFacts {
   int64_t size;
   Precision precision;
   std::string_view cpp_name;
 };
 
-constexpr std::array<Traits, 10> traits{{
+constexpr std::array<TypeFacts, 10> traits{{
     {4, {24, 0x1.fffffep127, 0x1p-126}, "float"},
     {2, {11, 65504, 0x1p-14}, "Half"},
     {2, {8, 0x1.fep127, 0x1p-126}, "Bfloat16"},
@@ -32,7 +32,7 @@ constexpr std::array<Traits, 10> traits{{
 /// E8M0 is a bare exponent, with this bias. CUDA has a type for it only from 12.8.
 constexpr int exponent_bias = 127;
 
-const Traits& traits_of(ElementType type) { return traits.at(static_cast<size_t>(type)); }
+const TypeFacts& facts_of_type(ElementType type) { return traits.at(static_cast<size_t>(type)); }
 
 template <class Stored>
 Stored load(const std::byte* from) {
@@ -87,11 +87,11 @@ ElementType element_type(std::string_view name) {
   return static_cast<ElementType>(find_word("type", name, element_type_names()));
 }
 
-int64_t size_of(ElementType type) { return traits_of(type).size; }
+int64_t size_of(ElementType type) { return facts_of_type(type).size; }
 
-Precision precision_of(ElementType type) { return traits_of(type).precision; }
+Precision precision_of(ElementType type) { return facts_of_type(type).precision; }
 
-std::string_view cpp_name(ElementType type) { return traits_of(type).cpp_name; }
+std::string_view cpp_name(ElementType type) { return facts_of_type(type).cpp_name; }
 
 double load_element(ElementType type, const std::byte* from) {
   switch (type) {

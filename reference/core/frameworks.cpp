@@ -57,7 +57,7 @@ const EngineSearch* engine_search_of(const Case& subject) {
   if (!subject.has("heuristic")) return nullptr;
   const auto found = std::ranges::find(searches(), subject.word("heuristic"), &EngineSearch::name);
   if (found == searches().end()) return nullptr;
-  return subject.has("filter") ? &*found : &first_offer;
+  return subject.op().traits().is_convolution() ? &*found : &first_offer;
 }
 
 Words heuristics_asked_by(const Case& subject) {

@@ -6,6 +6,7 @@
 #include "reference/core/contract.h"
 #include "reference/core/formula.h"
 #include "reference/core/tensor.h"
+#include "reference/core/traits.h"
 
 namespace dnnfuzz {
 
@@ -49,8 +50,8 @@ class Oracle {
 
 class Op {
  public:
-  Op(std::string name, std::vector<Field> fields)
-      : name_(std::move(name)), fields_(std::move(fields)) {
+  Op(std::string name, std::vector<Field> fields, Traits traits)
+      : name_(std::move(name)), fields_(std::move(fields)), traits_(std::move(traits)) {
     for (size_t place = 0; place < fields_.size(); ++place) places_[fields_[place].name] = place;
   }
   Op(const Op&) = delete;
@@ -59,6 +60,7 @@ class Op {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
+  [[nodiscard]] const Traits& traits() const { return traits_; }
   [[nodiscard]] std::optional<size_t> place_of(std::string_view field) const {
     const auto found = places_.find(field);
     return found == places_.end() ? std::nullopt : std::optional(found->second);
@@ -80,8 +82,22 @@ class Op {
  private:
   std::string name_;
   std::vector<Field> fields_;
+  Traits traits_;
   std::unordered_map<std::string_view, size_t> places_;
 };
+
+inline bool is_gradient(const Case& subject) { return subject.op().traits().is_gradient; }
+
+/// Of an op that has `Traits::window`.
+inline Extents window_of(const Case& subject) {
+  return subject.extents(subject.op().traits().window);
+}
+
+/// `engine` may have its knobs.
+inline bool is_card_only(const Case& subject, const std::string& engine) {
+  return !subject.is_legacy() && std::ranges::count(subject.op().traits().card_only_engines,
+                                                    split(engine, ',').front()) > 0;
+}
 
 /// The steps of the simplest kernel, which tries every term for every output element. With large
 /// strides most of those terms do not exist, so this can be far more than `Oracle::work`.

@@ -22,9 +22,10 @@ constexpr int64_t most_channels = int64_t{1} << 22;
 constexpr double most_work = 1e17;  // attention over a million tokens
 
 bool has_practical_windows(const Case& subject) {
-  if (!subject.has("stride")) return true;
+  const Traits& traits = subject.op().traits();
+  if (traits.window.empty()) return true;
   const Extents in = subject.extents("in");
-  const Extents window = subject.extents(subject.has("filter") ? "filter" : "window");
+  const Extents window = window_of(subject);
   const Extents dilation =
       subject.has("dilation") ? subject.extents("dilation") : Extents(in.size(), 1);
   // Frameworks pass a 1-D layer as an image of one row.
@@ -42,8 +43,8 @@ bool has_practical_windows(const Case& subject) {
         reach > saturating_add(saturating_multiply(in[axis], 2), 2 * widest_audio_dilation))
       return false;
   }
-  const bool is_global_pooling =
-      subject.has("window") && window == in && !subject.is_set("pad") && !subject.is_set("pad_end");
+  const bool is_global_pooling = !traits.is_convolution() && window == in &&
+                                 !subject.is_set("pad") && !subject.is_set("pad_end");
   return product(window) <= most_taps || is_global_pooling;
 }
 

@@ -13,15 +13,10 @@ SizeClass class_of(int64_t size) {
 }  // namespace
 
 std::vector<SizeField> size_fields(const Op& op) {
-  if (op.place_of("dims")) return {{"dims", 0}, {"dims", 1}, {"dims"}};
   std::vector<SizeField> fields;
-  for (const char* name : {"n", "c", "k", "in", "filter", "window", "heads", "queries", "keys",
-                           "depth", "rows", "inner", "columns", "steps", "hidden"}) {
-    const std::optional<size_t> place = op.place_of(name);
-    // LRN's window is a count of channels, and at most 16.
-    if (place &&
-        (op.fields()[*place].kind == FieldKind::axes || std::string_view(name) != "window"))
-      fields.push_back({name});
+  for (const std::string& name : op.traits().sizes) {
+    if (name == "dims") fields.insert(fields.end(), {{name, 0}, {name, 1}});
+    fields.push_back({name});
   }
   return fields;
 }

@@ -12,9 +12,7 @@ float real_of(const Pipeline& pipeline, const char* field) {
   return static_cast<float>(pipeline.subject.real(field));
 }
 
-bool is_backward(const Pipeline& pipeline) {
-  return pipeline.subject.op().name().ends_with(".bwd");
-}
+bool is_backward(const Pipeline& pipeline) { return is_gradient(pipeline.subject); }
 
 /// A backward primitive needs the forward one as a hint, and often what it leaves behind.
 void there_and_back(Pipeline& pipeline, Operation operation) {

@@ -220,7 +220,7 @@ std::string why_not_these_types(const Case& subject) {
   return is_fp8(type) || is_mixed ? "the oneDNN reference has no FP8, scales or mixed types" : "";
 }
 
-bool serves(const Op& op) { return has_pipeline(op) || op.name().starts_with("conv."); }
+bool serves(const Op& op) { return has_pipeline(op) || op.traits().is_convolution(); }
 
 bool is_worth_building(const Case& subject, const std::string& name, Outcome& outcome) {
   const std::optional<std::string> engine = subject.named_engine();

@@ -84,6 +84,8 @@ const Checks& activation_rules() {
 }  // namespace
 
 Family activation_ops() {
+  const Meanings meanings{{"mode", "the function"},
+                          {"coef", "the ceiling of clipped_relu, ELU's alpha or swish's beta"}};
   const Fields fields = leading_fields(false, {"legacy"}) + image_fields() +
                         Fields{word_field("mode", {"relu", "sigmoid", "tanh", "clipped_relu", "elu",
                                                    "swish", "identity"}),
@@ -95,14 +97,16 @@ Family activation_ops() {
               .operands = {x, image_output("y")},
               .rules = {&activation_rules()},
               .formula = activate,
-              .in_place = {"y", "x"}}),
+              .in_place = {"y", "x"}},
+             {.title = "forward activation", .meanings = meanings}),
       define({.name = "activation.bwd",
               .fields = fields,
               .operands = {x, image_input("y", Domain::derived), image_input("dy"),
                            image_output("dx")},
               .rules = {&activation_rules(), &one_layout_rules()},
               .formula = activation_gradient,
-              .in_place = {"dx", "dy"}}),
+              .in_place = {"dx", "dy"}},
+             {.title = "backward activation", .meanings = meanings, .is_gradient = true}),
   };
 }
 

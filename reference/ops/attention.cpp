@@ -331,7 +331,9 @@ Family attention_ops() {
            terms_of,
            adjust,
            joint_shrinks,
-           {"flat", "peaked", "graded"}}),
+           {"flat", "peaked", "graded"}},
+          attention_traits({.title = "forward attention",
+                            .spellings = {{"", "attention attention.forward sdpa sdpa.fwd mha"}}})),
       define(
           {"attention.bwd",
            shared_fields() + Fields{flag_field("totals"), flag_field("bias_grad"),
@@ -348,7 +350,10 @@ Family attention_ops() {
            terms_of,
            adjust,
            joint_shrinks,
-           {"flat"}}),
+           {"flat"}},
+          attention_traits({.title = "backward attention",
+                            .spellings = {{"", "attention.backward sdpa.bwd"}},
+                            .is_gradient = true})),
   };
 }
 

@@ -82,8 +82,6 @@ const Checks& attention_type_rules();
 /// Whether cuDNN gets the running totals of the lengths.
 bool is_cumulative(const Case& subject);
 
-inline bool is_gradient(const Case& subject) { return subject.op().name().ends_with(".bwd"); }
-
 /// What FP8 attention multiplies its weights by before it rounds them, and their gradients.
 inline constexpr double weight_scale = 64;
 inline constexpr double score_gradient_scale = 16;
@@ -99,5 +97,8 @@ Formula exact_attention_forward(const Case& subject, const Tensors& tensors);
 Formula exact_attention_backward(const Case& subject, const Tensors& tensors);
 double attention_backward_work(const Attention& attention);
 Formula attention_backward(const Case& subject, const Tensors& tensors);
+
+/// Adds what both directions share.
+Traits attention_traits(Traits traits);
 
 }  // namespace dnnfuzz

@@ -311,6 +311,15 @@ Operand for_channel(const char* name, Prior prior) {
 }  // namespace
 
 Family batch_norm_ops() {
+  const Meanings meanings{
+      {"mode", "cuDNN's batch norm mode"},
+      {"saved", "the mean and inverse deviation are saved for the gradient"},
+      {"running", "it updates running statistics"},
+      {"momentum", "the weight of the new statistics in the running ones"},
+      {"ex", "the legacy Ex calls, which PyTorch trains with; on by default with fuse"},
+      {"fuse",
+       "their ReLU, or sum with z and ReLU; cuDNN fuses only f16 in NHWC, persistent, with "
+       "channels in fours"}};
   const Fields fields = leading_fields(false) + image_fields() +
                         Fields{word_field("mode", {"spatial", "persistent", "per_activation"}),
                                real_field("epsilon", 1e-5)};
@@ -328,7 +337,11 @@ Family batch_norm_ops() {
                of_channel("inverse", Domain::positive).when(std::not_fn(&Case::is_legacy)),
                image_output("y")},
               checks,
-              infer}),
+              infer},
+             {.title = "inference batch norm",
+              .meanings = meanings,
+              .kind = LayerKind::batch_norm,
+              .withheld_type = "bf16"}),
       // From here on the samples affect each other, so no output has a batch axis.
       define({"batchnorm.train",
               fields +
@@ -341,7 +354,12 @@ Family batch_norm_ops() {
                for_channel("running_mean", Prior::always).when("running"),
                for_channel("running_variance", Prior::always).when("running"), z},
               ex_checks,
-              train}),
+              train},
+             {.title = "training batch norm",
+              .spellings = {{"", "batchnorm batchnorm.fwd batchnorm2d batchnorm3d batch_norm bn"}},
+              .meanings = meanings,
+              .kind = LayerKind::batch_norm,
+              .withheld_type = "bf16"}),
       // The Ex gradient reads the reserve space of a forward call, so it makes that call first.
       define(
           {"batchnorm.bwd",
@@ -353,7 +371,12 @@ Family batch_norm_ops() {
             output("y", image_dims, Prior::never).when("ex"),
             output("dz", image_dims, Prior::never).when(adds)},
            ex_checks,
-           batch_norm_gradient}),
+           batch_norm_gradient},
+          {.title = "backward batch norm",
+           .meanings = meanings,
+           .kind = LayerKind::batch_norm,
+           .is_gradient = true,
+           .withheld_type = "bf16"}),
   };
 }
 

@@ -34,7 +34,8 @@ Family bias_gradient_ops() {
                   .operands = {image_input("dy"), output("dbias", bias_dims)},
                   .rules = {},
                   .formula = sum_by_channel,
-                  .terms = bias_terms})};
+                  .terms = bias_terms},
+                 {.title = "bias gradient", .is_gradient = true})};
 }
 
 }  // namespace dnnfuzz

@@ -185,10 +185,44 @@ Extents Conv::dims(size_t tensor) const {
   return with_leading(k, groups > 0 && c > 0 ? std::max<int64_t>(1, c / groups) : c, filter);
 }
 
+Traits conv_traits(Traits traits) {
+  traits.kind = LayerKind::convolution;
+  traits.sizes = {"n", "c", "k", "in", "filter"};
+  traits.window = "filter";
+  traits.meanings.insert(
+      {{"c", "input channels, of all groups"},
+       {"k", "output channels, of all groups"},
+       {"groups", "groups of channels"},
+       {"filter", "the filter's size"},
+       {"dilation", "the step between a filter's taps"},
+       {"mode", "convolution flips the filter"},
+       {"vector", "int8 channels in each vector, in NCHW with two spatial axes"},
+       {"find",
+        "the legacy Find call is made first; it must sort by time and keep to its workspace"}});
+  return traits;
+}
+
 const Op& conv_op(Direction direction) {
-  static const std::array<ConvOp, 3> ops{ConvOp("conv.fwd", conv_fields(Direction::forward)),
-                                         ConvOp("conv.dgrad", conv_fields(Direction::data)),
-                                         ConvOp("conv.wgrad", conv_fields(Direction::filter))};
+  const auto op = [](const char* name, Direction way, Traits traits) {
+    traits.is_gradient = way != Direction::forward;
+    traits.everyday_layers = {"type=f16 layout=nhwc n=64 c=64 k=64 in=56x56 filter=3 pad=1",
+                              "type=bf16 layout=nhwc n=32 c=1024 k=256 in=14x14"};
+    return ConvOp(name, conv_fields(way), conv_traits(std::move(traits)));
+  };
+  static const std::array ops{
+      op("conv.fwd", Direction::forward,
+         {.title = "forward convolution",
+          .spellings = {{"",
+                         "conv conv1d conv2d conv3d convolution conv.forward conv.fprop fprop"}},
+          .card_only_engines = {"3", "4", "6", "58"}}),
+      op("conv.dgrad", Direction::data,
+         {.title = "backward-data convolution",
+          .spellings = {{"", "dgrad conv.bwd_data conv.backward_data"}},
+          .card_only_engines = {"5", "7", "50", "63"}}),
+      op("conv.wgrad", Direction::filter,
+         {.title = "backward-filter convolution",
+          .spellings = {{"", "wgrad conv.bwd_filter conv.backward_filter conv.backward_weight"}},
+          .card_only_engines = {"17", "18", "62"}})};
   return ops.at(static_cast<size_t>(direction));
 }
 

@@ -59,6 +59,9 @@ class ConvOp : public Op {
   [[nodiscard]] std::vector<Case> joint_shrinks(const Case& subject) const override;
 };
 
+/// Adds what all convolutions share.
+Traits conv_traits(Traits traits);
+
 const Op& conv_op(Direction direction);
 
 }  // namespace dnnfuzz

@@ -148,7 +148,15 @@ const Checks& fused_rules() {
 
 class FusedConvOp : public ConvOp {
  public:
-  FusedConvOp() : ConvOp("conv.fused", fused_fields()) {}
+  FusedConvOp()
+      : ConvOp(
+            "conv.fused", fused_fields(),
+            conv_traits({.title = "fused convolution",
+                         .meanings = {{"epilogue",
+                                       "up to 8 of bias, scale, residual and unary pointwise "
+                                       "modes; the legacy API has only [residual,]bias[,relu]"},
+                                      {"alpha2", "the factor on the residual, in the legacy API"}},
+                         .card_only_engines = {"12"}})) {}
 
   void validate(const Case& subject) const override {
     ConvOp::validate(subject);

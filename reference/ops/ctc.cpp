@@ -208,6 +208,10 @@ const Checks& ctc_rules() {
 }  // namespace
 
 Family ctc_ops() {
+  const auto give_labels = [](Case& subject) {
+    if (subject.integer("c") > 1)
+      subject.set("label_lengths", Extents{divide_up(subject.integer("steps"), 3)});
+  };
   return {define(
       {.name = "ctc",
        .fields = leading_fields(false, {"legacy"}, {"tnc"}) + sequence_fields() +
@@ -217,7 +221,15 @@ Family ctc_ops() {
        .formula = loss,
        .adjust = add_tensors,
        .joint_shrinks = sequence_shrinks,
-       .blends = false})};
+       .blends = false},
+      {.title = "CTC loss",
+       .spellings = {{"", "ctc_loss ctcloss"}},
+       .meanings = {{"c", "classes, of which class 0 is the blank"},
+                    {"label_lengths", "each sample's count of labels; the list repeats"},
+                    {"on_device", "labels and lengths lie on the device"}},
+       .sizes = {"n", "c", "steps"},
+       .make_legal = give_labels,
+       .opening_types = {"f32"}})};
 }
 
 }  // namespace dnnfuzz

@@ -51,8 +51,8 @@ void add_axis_shrinks(const Case& subject, const Words& lists, std::vector<Case>
 
 class DefinedOp : public Op {
  public:
-  explicit DefinedOp(Definition definition)
-      : Op(definition.name, all_fields(definition)),
+  DefinedOp(Definition definition, Traits traits)
+      : Op(definition.name, all_fields(definition), std::move(traits)),
         definition_(std::move(definition)),
         oracle_(definition_.formula, definition_.terms) {}
 
@@ -185,8 +185,8 @@ Operand output(std::string name, DimsOf dims, Prior prior) {
   return {std::move(name), Role::output, std::move(dims), Domain::any, prior};
 }
 
-std::shared_ptr<const Op> define(Definition definition) {
-  return std::make_shared<DefinedOp>(std::move(definition));
+std::shared_ptr<const Op> define(Definition definition, Traits traits) {
+  return std::make_shared<DefinedOp>(std::move(definition), std::move(traits));
 }
 
 Fields operator+(Fields fields, const Fields& more) {

@@ -82,7 +82,7 @@ struct Definition {
 
 /// Ops are made once, and last as long as the program.
 using Family = std::vector<std::shared_ptr<const Op>>;
-std::shared_ptr<const Op> define(Definition definition);
+std::shared_ptr<const Op> define(Definition definition, Traits traits);
 
 Fields operator+(Fields fields, const Fields& more);
 

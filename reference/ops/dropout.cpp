@@ -58,6 +58,7 @@ const Checks& dropout_rules() {
 }  // namespace
 
 Family dropout_ops() {
+  const Meanings meanings{{"rate", "the share of elements that is dropped"}};
   const Fields fields =
       leading_fields(false, {"legacy"}) + image_fields() + Fields{real_field("rate", 0.5)};
   const Operand source = input("x", image_dims, Domain::nonzero);
@@ -70,7 +71,8 @@ Family dropout_ops() {
               .formula = drop,
               .adjust = report_mask,
               .in_place = {"y", "x"},
-              .blends = false}),
+              .blends = false},
+             {.title = "forward dropout", .spellings = {{"", "dropout"}}, .meanings = meanings}),
       define({.name = "dropout.bwd",
               .fields = fields,
               .operands = {source, masked, input("dy", image_dims),
@@ -79,7 +81,8 @@ Family dropout_ops() {
               .formula = drop,
               .adjust = report_mask,
               .in_place = {"dx", "dy"},
-              .blends = false}),
+              .blends = false},
+             {.title = "backward dropout", .meanings = meanings, .is_gradient = true}),
   };
 }
 

@@ -78,7 +78,8 @@ Family elementwise_ops() {
   const Operand b = input("b", listed_dims).broadcast();
   const Operand y = output("y", listed_dims);
   return {
-      define({"add", legacy, {x.broadcast(), y}, {}, copy}),
+      define({"add", legacy, {x.broadcast(), y}, {}, copy},
+             {.title = "cudnnAddTensor", .sizes = {"dims"}}),
       define({.name = "binary",
               .fields =
                   legacy + Fields{word_field("mode", {"add", "mul", "min", "max", "sqrt", "not"}),
@@ -87,14 +88,22 @@ Family elementwise_ops() {
               .rules = {},
               .formula = binary,
               .adjust = set_binary_domain,
-              .in_place = {"y", "x"}}),
-      define({"transform", legacy, {x, y}, {}, copy}),
+              .in_place = {"y", "x"}},
+             {.title = "cudnnOpTensor",
+              .meanings = {{"mode", "the function; b is broadcast where b.dims is 1"},
+                           {"alpha2", "the factor on b"}},
+              .sizes = {"dims"}}),
+      define({"transform", legacy, {x, y}, {}, copy},
+             {.title = "cudnnTransformTensor", .sizes = {"dims"}}),
       define({.name = "pointwise",
               .fields = leading_fields(false, {"graph"}) + Fields{dims_field(), pointwise_mode()},
               .operands = {x, b.when(takes_two), y},
               .rules = {},
               .formula = pointwise,
-              .adjust = set_pointwise_domain}),
+              .adjust = set_pointwise_domain},
+             {.title = "pointwise operation",
+              .meanings = {{"mode", "the function; b is broadcast where b.dims is 1"}},
+              .sizes = {"dims"}}),
   };
 }
 

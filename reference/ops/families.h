@@ -22,4 +22,12 @@ Family sampler_ops();
 Family bias_gradient_ops();
 Family fusion_ops();
 
+/// A new one goes last, since a seed's cases depend on this order.
+inline std::vector<Family> all_families() {
+  return {pool_ops(),       batch_norm_ops(),  softmax_ops(),       activation_ops(),
+          lrn_ops(),        elementwise_ops(), reduce_ops(),        matmul_ops(),
+          layer_norm_ops(), attention_ops(),   rnn_ops(),           ctc_ops(),
+          dropout_ops(),    sampler_ops(),     bias_gradient_ops(), fusion_ops()};
+}
+
 }  // namespace dnnfuzz

@@ -131,6 +131,12 @@ std::string Fusion::input_of(size_t number, size_t operand) {
 std::string Fusion::output_of(size_t number) { return "y" + std::to_string(number); }
 
 Family fusion_ops() {
+  const Meanings meanings{{"graph", "the chain of operations"},
+                          {"rows", "rows of the product, or the image's height"},
+                          {"width", "the image's width"},
+                          {"inner", "the summed length, or input channels"},
+                          {"columns", "columns, or output channels"},
+                          {"taps", "the filter's height and width"}};
   return {
       define({.name = "fusion",
               .fields = leading_fields(false, {"graph"}, {"nhwc", "nchw"}) +
@@ -147,7 +153,11 @@ Family fusion_ops() {
               .terms = graph_terms,
               .adjust = add_graph_tensors,
               .joint_shrinks = simpler_graphs,
-              .validate = [](const Case& subject) { FusionGraph::parse(subject.word("graph")); }})};
+              .validate = [](const Case& subject) { FusionGraph::parse(subject.word("graph")); }},
+             {.title = "fused graph",
+              .meanings = meanings,
+              .sizes = {"n", "rows", "inner", "columns"},
+              .make_legal = [](Case& subject) { subject.set("graph", "matmul,add:row,relu"); }})};
 }
 
 }  // namespace dnnfuzz

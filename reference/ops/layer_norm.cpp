@@ -195,9 +195,18 @@ Family layer_norm_ops() {
                                input("mean", row_dims, Domain::derived).batched().statistic()});
     }
     const std::string name = is_centred ? "layernorm" : "rmsnorm";
-    family.push_back(define({name + ".fwd", fields + Fields{flag_field("saved", true)}, there,
-                             checks, normalize_rows}));
-    family.push_back(define({name + ".bwd", fields, back, checks, row_norm_gradient}));
+    const std::string title = is_centred ? "layer norm" : "RMS norm";
+    const Meanings meanings{
+        {"n", "samples, each normalized over c and in"},
+        {"saved", "statistics are saved for the gradient; 0 is the inference phase"}};
+    family.push_back(define(
+        {name + ".fwd", fields + Fields{flag_field("saved", true)}, there, checks, normalize_rows},
+        {.title = "forward " + title,
+         .spellings = {{"", is_centred ? "layernorm layer_norm" : "rmsnorm rms_norm"}},
+         .meanings = meanings}));
+    family.push_back(
+        define({name + ".bwd", fields, back, checks, row_norm_gradient},
+               {.title = "backward " + title, .meanings = meanings, .is_gradient = true}));
   }
   return family;
 }

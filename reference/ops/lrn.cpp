@@ -124,18 +124,24 @@ const Checks& lrn_rules() {
 }  // namespace
 
 Family lrn_ops() {
+  const Meanings meanings{{"window", "channels that are summed"},
+                          {"gain", "alpha in y = x (k + alpha / window sum(x^2))^-beta"},
+                          {"power", "beta there"},
+                          {"offset", "k there"}};
   const Fields fields = leading_fields(false, {"legacy"}) + image_fields() +
                         Fields{integer_field("window", 1), real_field("gain", 1),
                                real_field("power", 0.75), real_field("offset", 2)};
   const std::vector<const Checks*> checks{&lrn_rules(), &one_layout_rules()};
   const Operand x = image_input("x");
   return {
-      define({"lrn.fwd", fields, {x, image_output("y")}, checks, normalize_locally}),
+      define({"lrn.fwd", fields, {x, image_output("y")}, checks, normalize_locally},
+             {.title = "forward LRN", .meanings = meanings}),
       define({"lrn.bwd",
               fields,
               {x, image_input("y", Domain::derived), image_input("dy"), image_output("dx")},
               checks,
-              lrn_gradient}),
+              lrn_gradient},
+             {.title = "backward LRN", .meanings = meanings, .is_gradient = true}),
   };
 }
 

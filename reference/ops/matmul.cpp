@@ -240,6 +240,16 @@ ElementType result_type(const Case& subject) {
 }  // namespace
 
 Family matmul_ops() {
+  const Meanings meanings{
+      {"rows", "rows of a and of the result"},
+      {"inner", "the summed length"},
+      {"columns", "columns of b and of the result"},
+      {"broadcast", "the operand that all products of the batch share"},
+      {"experts", "experts, each with weights of its own"},
+      {"top_k", "experts that each token goes to"},
+      {"loads", "the experts' shares of the rows; the list repeats"},
+      {"mode",
+       "whether it gathers each expert's rows from the tokens, or scatters its results back"}};
   const Fields sizes{integer_field("rows", 1), integer_field("inner", 1),
                      integer_field("columns", 1)};
   const auto terms = [](const Case& subject) { return subject.integer("inner"); };
@@ -247,38 +257,51 @@ Family matmul_ops() {
   // At rank 3 this is column-major, which is how a linear layer keeps its weights.
   weights.layout = [](const Case&) { return Value("nhwc"); };
   return {
-      define({
-          .name = "matmul",
-          .fields = leading_fields(true, {"graph"}) + Fields{integer_field("n", 1)} + sizes +
-                    Fields{word_field("broadcast", {"none", "a", "b"}), block_field(),
-                           scales_field(), flag_field("amax")},
-          .operands = {input("a", matrices("a", "rows", "inner")).batched().retypable(),
-                       input("b", matrices("b", "inner", "columns")).batched().retypable(),
-                       output("y", matrices("y", "rows", "columns"))
-                           .batched()
-                           .typed(result_type)
-                           .retypable()},
-          .rules = {&product_rules(), &block_rules()},
-          .formula = multiply,
-          .terms = terms,
-          .adjust = adjust_batches,
-          .own_data = {"dense"},
-      }),
-      define({
-          .name = "matmul.grouped",
-          .fields = leading_fields(false, {"graph"}) + Fields{integer_field("experts", 1)} + sizes +
-                    Fields{{"loads", FieldKind::list, Extents{1}},
-                           ranged_field("top_k", 1, 1, 64),
-                           word_field("mode", {"none", "gather", "scatter"}),
-                           scales_field()},
-          .operands = {input("a", token_dims).retypable(), weights,
-                       output("y", routed_dims).typed(result_type).retypable()},
-          .rules = {&product_rules(), &group_rules()},
-          .formula = multiply_groups,
-          .terms = terms,
-          .adjust = add_routing,
-          .own_data = {"dense"},
-      })};
+      define(
+          {
+              .name = "matmul",
+              .fields = leading_fields(true, {"graph"}) + Fields{integer_field("n", 1)} + sizes +
+                        Fields{word_field("broadcast", {"none", "a", "b"}), block_field(),
+                               scales_field(), flag_field("amax")},
+              .operands = {input("a", matrices("a", "rows", "inner")).batched().retypable(),
+                           input("b", matrices("b", "inner", "columns")).batched().retypable(),
+                           output("y", matrices("y", "rows", "columns"))
+                               .batched()
+                               .typed(result_type)
+                               .retypable()},
+              .rules = {&product_rules(), &block_rules()},
+              .formula = multiply,
+              .terms = terms,
+              .adjust = adjust_batches,
+              .own_data = {"dense"},
+          },
+          {.title = "matrix product",
+           .meanings = meanings,
+           .sizes = {"n", "rows", "inner", "columns"},
+           .card_only_engines = {"0"},
+           .everyday_layers = {"type=bf16 rows=512 inner=4096 columns=4096",
+                               "type=f16 rows=2048 inner=2048 columns=2048"}}),
+      define(
+          {
+              .name = "matmul.grouped",
+              .fields = leading_fields(false, {"graph"}) + Fields{integer_field("experts", 1)} +
+                        sizes +
+                        Fields{{"loads", FieldKind::list, Extents{1}},
+                               ranged_field("top_k", 1, 1, 64),
+                               word_field("mode", {"none", "gather", "scatter"}),
+                               scales_field()},
+              .operands = {input("a", token_dims).retypable(), weights,
+                           output("y", routed_dims).typed(result_type).retypable()},
+              .rules = {&product_rules(), &group_rules()},
+              .formula = multiply_groups,
+              .terms = terms,
+              .adjust = add_routing,
+              .own_data = {"dense"},
+          },
+          {.title = "grouped matrix product",
+           .meanings = meanings,
+           .sizes = {"rows", "inner", "columns"},
+           .opening_types = {"f16", "bf16"}})};
 }
 
 }  // namespace dnnfuzz

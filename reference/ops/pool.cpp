@@ -150,6 +150,12 @@ Extents Pool::formula_out() const {
 }
 
 Family pool_ops() {
+  const Meanings meanings{
+      {"window", "the window's size"},
+      {"mode", "the kind of pooling; avg leaves the padding out of the divisor"},
+      {"indices",
+       "the gradient gets the maxima's indices in place of x and y, as the graph API wants for "
+       "NHWC"}};
   const Fields fields =
       leading_fields(false) + image_fields() +
       Fields{axes_field("window", 1),
@@ -168,7 +174,13 @@ Family pool_ops() {
               .operands = {x, output("y", pooled_dims).batched()},
               .rules = {&pool_rules()},
               .formula = pool_forward,
-              .joint_shrinks = shrink_windows}),
+              .joint_shrinks = shrink_windows},
+             {.title = "forward pooling",
+              .spellings = {{"", "pool pooling maxpool max_pool maxpool2d max_pool2d"},
+                            {"mode=avg_with_pad", "avgpool avg_pool avgpool2d avg_pool2d"}},
+              .meanings = meanings,
+              .sizes = {"n", "c", "in", "window"},
+              .window = "window"}),
       define({.name = "pool.bwd",
               .fields = fields + Fields{flag_field("indices")},
               .operands = {x, input("y", pooled_dims, Domain::derived).batched(),
@@ -180,7 +192,12 @@ Family pool_ops() {
               .rules = {&pool_rules(), &one_layout_rules()},
               .formula = pool_backward,
               .adjust = avoid_ties,
-              .joint_shrinks = shrink_windows}),
+              .joint_shrinks = shrink_windows},
+             {.title = "backward pooling",
+              .meanings = meanings,
+              .is_gradient = true,
+              .sizes = {"n", "c", "in", "window"},
+              .window = "window"}),
   };
 }
 

@@ -136,24 +136,37 @@ const Checks& reduce_rules() {
 }  // namespace
 
 Family reduce_ops() {
-  return {define({
-      .name = "reduce",
-      .fields = leading_fields(false) +
-                Fields{dims_field({1, 2, 1, 1}),
-                       word_field("mode", {"add", "mul", "min", "max", "amax", "avg", "norm1",
-                                           "norm2", "mul_no_zeros"}),
-                       flag_field("indices"), flag_field("nan")},
-      .operands =
-          {input("x", listed_dims), output("y", ones).typed(reduced_type).broadcast(),
-           output("index", result_dims, Prior::never).typed(ElementType::i32).when("indices")},
-      .rules = {&reduce_rules()},
-      .formula = reduce,
-      .terms =
-          [](const Case& subject) {
-            return picks_one(subject.word("mode")) ? 4 : product(reduced_dims(subject));
-          },
-      .adjust = adjust_reduction,
-  })};
+  const auto reduce_one_axis = [](Case& subject) {
+    Extents dims = subject.extents("dims");
+    dims[2] = 1;
+    subject.set("y.dims", dims);
+    dims[2] = 2;
+    subject.set("dims", dims);
+  };
+  return {define(
+      {
+          .name = "reduce",
+          .fields = leading_fields(false) +
+                    Fields{dims_field({1, 2, 1, 1}),
+                           word_field("mode", {"add", "mul", "min", "max", "amax", "avg", "norm1",
+                                               "norm2", "mul_no_zeros"}),
+                           flag_field("indices"), flag_field("nan")},
+          .operands =
+              {input("x", listed_dims), output("y", ones).typed(reduced_type).broadcast(),
+               output("index", result_dims, Prior::never).typed(ElementType::i32).when("indices")},
+          .rules = {&reduce_rules()},
+          .formula = reduce,
+          .terms =
+              [](const Case& subject) {
+                return picks_one(subject.word("mode")) ? 4 : product(reduced_dims(subject));
+              },
+          .adjust = adjust_reduction,
+      },
+      {.title = "reduction",
+       .meanings = {{"mode", "the function, over the axes where y.dims is 1"},
+                    {"indices", "it also gives the indices of the elements that it picks"}},
+       .sizes = {"dims"},
+       .make_legal = reduce_one_axis})};
 }
 
 }  // namespace dnnfuzz

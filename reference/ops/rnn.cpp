@@ -221,7 +221,18 @@ Family rnn_ops() {
                                word_field("biases", {"both", "input", "recurrent", "none"}),
                                flag_field("packed"),
                                flag_field("states")};
-  const auto op = [](const char* name, Fields all) {
+  const auto op = [](const char* name, Fields all, Traits traits) {
+    traits.sizes = {"n", "c", "steps", "hidden"};
+    traits.meanings = {{"cell", "the kind of cell"},
+                       {"c", "inputs at each step"},
+                       {"hidden", "the hidden state's size"},
+                       {"projection", "the size that an LSTM's output is narrowed to"},
+                       {"layers", "stacked layers"},
+                       {"bidirectional", "it runs both ways"},
+                       {"biases", "which biases there are"},
+                       {"packed", "sequences are sorted by length and have no padding"},
+                       {"states", "initial states are given, and final ones returned"},
+                       {"training", "the call is made in training mode"}};
     return define({.name = name,
                    .fields = std::move(all),
                    .operands = {},
@@ -229,9 +240,16 @@ Family rnn_ops() {
                    .formula = rnn_formula,
                    .adjust = add_rnn_tensors,
                    .joint_shrinks = shrinks_of,
-                   .blends = false});
+                   .blends = false},
+                  std::move(traits));
   };
-  return {op("rnn.fwd", fields + Fields{flag_field("training")}), op("rnn.bwd", fields)};
+  return {op("rnn.fwd", fields + Fields{flag_field("training")},
+             {.title = "forward recurrent layer",
+              .spellings = {{"", "lstm lstm.fwd"}, {"cell=gru", "gru gru.fwd"}}}),
+          op("rnn.bwd", fields,
+             {.title = "backward recurrent layer",
+              .spellings = {{"", "lstm.bwd"}, {"cell=gru", "gru.bwd"}},
+              .is_gradient = true})};
 }
 
 }  // namespace dnnfuzz

@@ -197,6 +197,8 @@ const Checks& sampler_rules() {
 }  // namespace
 
 Family sampler_ops() {
+  const Meanings meanings{
+      {"out", "the size of the bilinear sampler's grid; by default that of the input"}};
   const Fields fields = leading_fields(false, {"legacy"}) + image_fields() +
                         Fields{derived_field("out", FieldKind::axes, [](const Case& subject) {
                           return subject.value("in");
@@ -208,13 +210,17 @@ Family sampler_ops() {
               .operands = {image, output("y", sampled_dims)},
               .rules = {&sampler_rules(), &one_layout_rules()},
               .formula = sample_image,
-              .adjust = add_grid}),
+              .adjust = add_grid},
+             {.title = "forward spatial sampler",
+              .spellings = {{"", "sampler grid_sample"}},
+              .meanings = meanings}),
       define({.name = "sampler.bwd",
               .fields = fields,
               .operands = {image, input("dy", sampled_dims), output("dx", image_dims)},
               .rules = {&sampler_rules(), &one_layout_rules()},
               .formula = sampler_gradient,
-              .adjust = add_grid}),
+              .adjust = add_grid},
+             {.title = "backward spatial sampler", .meanings = meanings, .is_gradient = true}),
   };
 }
 

@@ -55,6 +55,9 @@ void give_y_its_sign(const Case& subject, Tensors& tensors) {
 }  // namespace
 
 Family softmax_ops() {
+  const Meanings meanings{
+      {"algorithm", "cuDNN's softmax algorithm"},
+      {"mode", "whether it normalizes over the channels or over a whole sample"}};
   const Fields fields = leading_fields(false, {"legacy"}) + image_fields() +
                         Fields{word_field("algorithm", {"accurate", "fast", "log"}),
                                word_field("mode", {"channel", "instance"})};
@@ -64,7 +67,8 @@ Family softmax_ops() {
               .operands = {image_input("x", Domain::wide), image_output("y")},
               .rules = {},
               .formula = softmax_formula,
-              .in_place = {"y", "x"}}),
+              .in_place = {"y", "x"}},
+             {.title = "forward softmax", .spellings = {{"", "softmax"}}, .meanings = meanings}),
       define(
           {.name = "softmax.bwd",
            .fields = fields,
@@ -72,7 +76,8 @@ Family softmax_ops() {
            .rules = {&one_layout_rules()},
            .formula = softmax_gradient,
            .adjust = give_y_its_sign,
-           .in_place = {"dx", "dy"}}),
+           .in_place = {"dx", "dy"}},
+          {.title = "backward softmax", .meanings = meanings, .is_gradient = true}),
   };
 }
 

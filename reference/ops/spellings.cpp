@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "reference/core/errors.h"
+#include "reference/ops/table.h"
 
 namespace dnnfuzz {
 namespace {
@@ -30,25 +31,14 @@ std::string ours_for(const Spellings& spellings, std::string_view name) {
 }  // namespace
 
 Words op_spelled(const std::string& name) {
-  static const Spellings ops{
-      {"conv.fwd", "conv conv1d conv2d conv3d convolution conv.forward conv.fprop fprop"},
-      {"conv.dgrad", "dgrad conv.bwd_data conv.backward_data"},
-      {"conv.wgrad", "wgrad conv.bwd_filter conv.backward_filter conv.backward_weight"},
-      {"attention.fwd", "attention attention.forward sdpa sdpa.fwd mha"},
-      {"attention.bwd", "attention.backward sdpa.bwd"},
-      {"pool.fwd", "pool pooling maxpool max_pool maxpool2d max_pool2d"},
-      {"pool.fwd mode=avg_with_pad", "avgpool avg_pool avgpool2d avg_pool2d"},
-      {"batchnorm.train", "batchnorm batchnorm.fwd batchnorm2d batchnorm3d batch_norm bn"},
-      {"layernorm.fwd", "layernorm layer_norm"},
-      {"rmsnorm.fwd", "rmsnorm rms_norm"},
-      {"softmax.fwd", "softmax"},
-      {"dropout.fwd", "dropout"},
-      {"rnn.fwd", "lstm lstm.fwd"},
-      {"rnn.bwd", "lstm.bwd"},
-      {"rnn.fwd cell=gru", "gru gru.fwd"},
-      {"rnn.bwd cell=gru", "gru.bwd"},
-      {"ctc", "ctc_loss ctcloss"},
-      {"sampler.fwd", "sampler grid_sample"}};
+  static const Spellings ops = [] {
+    Spellings all;
+    for (const Op* op : all_ops()) {
+      for (const auto& [settings, names] : op->traits().spellings)
+        all.emplace_back(settings.empty() ? op->name() : op->name() + " " + settings, names);
+    }
+    return all;
+  }();
   return split(ours_for(ops, name), ' ');
 }
 
@@ -60,7 +50,7 @@ int64_t same_padding(int64_t size, int64_t taps, int64_t stride, int64_t dilatio
 
 void pad_as_same(Case& subject) {
   const Extents sizes = subject.extents("in");
-  const Extents taps = subject.extents(subject.has("filter") ? "filter" : "window");
+  const Extents taps = window_of(subject);
   const Extents strides = subject.extents("stride");
   const Extents gaps =
       subject.has("dilation") ? subject.extents("dilation") : Extents(sizes.size(), 1);

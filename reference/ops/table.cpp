@@ -33,12 +33,7 @@ std::string glob_spelled(const std::string& glob) {
 }  // namespace
 
 const Ops& all_ops() {
-  static const std::vector<Family> families{
-      pool_ops(),       batch_norm_ops(),  softmax_ops(),       activation_ops(),
-      lrn_ops(),        elementwise_ops(), reduce_ops(),        matmul_ops(),
-      layer_norm_ops(), attention_ops(),   rnn_ops(),           ctc_ops(),
-      dropout_ops(),    sampler_ops(),     bias_gradient_ops(), fusion_ops(),
-  };
+  static const std::vector<Family> families = all_families();
   static const Ops ops = [] {
     Ops all{&tensor_op(), &conv_op(Direction::forward), &conv_op(Direction::data),
             &conv_op(Direction::filter), &fused_conv_op()};

@@ -24,7 +24,12 @@ Fields tensor_fields() {
 
 class TensorOp : public Op {
  public:
-  TensorOp() : Op("tensor", tensor_fields()) {}
+  TensorOp()
+      : Op("tensor", tensor_fields(),
+           {.title = "tensor descriptor",
+            .meanings = {{"strides", "the strides; packed by default"},
+                         {"setter", "the legacy call that sets it, with or without strides"}},
+            .sizes = {"dims"}}) {}
 
   void validate(const Case& subject) const override {
     const size_t rank = subject.extents("dims").size();

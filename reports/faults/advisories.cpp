@@ -1,7 +1,7 @@
 #include "reports/faults/advisories.h"
 
+#include "reference/core/op.h"
 #include "reference/core/tensor.h"
-#include "reports/faults/card_only.h"
 
 namespace dnnfuzz {
 namespace {

@@ -21,6 +21,12 @@ const Op* op_named(const std::string& name) {
   return found == all_ops().end() ? nullptr : *found;
 }
 
+const Traits& traits_in(const std::string& line) {
+  static const Traits unknown{"an op of a later release"};
+  const Op* op = op_named(op_in(line));
+  return op == nullptr ? unknown : op->traits();
+}
+
 std::string_view setting_in(std::string_view line, std::string_view field) {
   const std::string start = fmt::format(" {}=", field);
   const size_t place = line.find(start);

@@ -1,7 +1,7 @@
 // Reads stored case lines, which a later release may have written.
 #pragma once
 
-#include "reference/core/case.h"
+#include "reference/core/op.h"
 
 namespace dnnfuzz {
 
@@ -14,6 +14,9 @@ const Op* op_named(const std::string& name);
 /// The word for a field in a canonical line, without parsing all of it; empty at its default.
 std::string_view setting_in(std::string_view line, std::string_view field);
 inline std::string op_in(const std::string& line) { return line.substr(0, line.find(' ')); }
+
+/// Of the line's op. One of a later release has none.
+const Traits& traits_in(const std::string& line);
 
 /// Of all the case's tensors.
 int64_t tensor_bytes(const std::string& line);

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "reference/core/op.h"
 #include "reference/core/outcome.h"
-#include "reports/faults/card_only.h"
 #include "reports/faults/lines.h"
 
 namespace dnnfuzz {
@@ -156,7 +156,7 @@ class ModelJudge {
     if (evidence_.deepest < Tier::execute) {
       verdict_.not_checked.emplace_back("results and speed, since no kernel ran");
       if (std::ranges::any_of(workload_.layers, [](const Layer& layer) {
-            return !card_only_engines(op_in(layer.line)).empty();
+            return !traits_in(layer.line).card_only_engines.empty();
           }))
         verdict_.not_checked.emplace_back(
             "the engines that only a card shows (cuBLASLt's, FFT, Winograd), which may come first "
@@ -224,8 +224,7 @@ LayerDepth depth_of(const Result& result, Tier deepest) {
   }
   if (result.tier == Tier::plan) return LayerDepth::planned;
   // Only a convolution has algorithms to choose among, which were then not asked for.
-  const bool has_algorithms = op_in(result.line).starts_with("conv.") &&
-                              op_in(result.line) != "conv.bias_grad" && deepest > Tier::descriptor;
+  const bool has_algorithms = traits_in(result.line).is_convolution() && deepest > Tier::descriptor;
   return has_algorithms && result.verdict == Verdict::pass ? LayerDepth::none
                                                            : LayerDepth::descriptors;
 }

@@ -12,7 +12,7 @@ class Adapter : public Problem {
   Adapter(const Case& given, Context& context, Outcome& outcome);
 
  protected:
-  [[nodiscard]] bool is_backward() const { return subject.op().name().ends_with(".bwd"); }
+  [[nodiscard]] bool is_backward() const { return is_gradient(subject); }
   [[nodiscard]] bool has(std::string_view tensor) const {
     return find_tensor(tensors, tensor).has_value();
   }

@@ -116,7 +116,7 @@ void demand_packed_like(const Tensor& tensor, const Tensor& source) {
 }
 
 Script attention(const Case& subject, const Tensors& tensors) {
-  const bool is_gradient = subject.op().name() == "attention.bwd";
+  const bool is_gradient = subject.op().traits().is_gradient;
   const bool trains = is_gradient || subject.flag("saved");
   demand(subject.word("type") == "f16" || subject.word("type") == "bf16",
          "PyTorch gives cuDNN attention in f16 and bf16");
@@ -154,16 +154,14 @@ Script attention(const Case& subject, const Tensors& tensors) {
 
 Script script_of(const Case& subject) {
   const std::string& op = subject.op().name();
-  const bool is_convolution = subject.has("filter") && op != "conv.fused";
-  demand(!subject.has("steps") && !op.starts_with("sampler."),
-         "dnnfuzz writes no PyTorch script for " + op);
-  demand(is_convolution || op.starts_with("batchnorm.") || op.starts_with("attention."),
-         "PyTorch does not give " + op + " to cuDNN");
+  const LayerKind kind = subject.op().traits().kind;
+  demand(kind != LayerKind::other, "dnnfuzz writes no PyTorch script for " + op);
+  demand(!subject.has("epilogue"), "PyTorch does not give " + op + " to cuDNN");
   demand(expectation_of(subject).is_legal(),
          "the case is illegal, and PyTorch refuses it or answers it itself");
   const Tensors tensors = subject.op().tensors(subject);
-  if (is_convolution) return convolution(subject, tensors);
-  return op.starts_with("attention.") ? attention(subject, tensors) : batch_norm(subject, tensors);
+  if (kind == LayerKind::convolution) return convolution(subject, tensors);
+  return kind == LayerKind::attention ? attention(subject, tensors) : batch_norm(subject, tensors);
 }
 
 std::string dtype_of(const Case& subject) {
@@ -201,10 +199,9 @@ std::string text_of(const Case& subject, const Script& script) {
                           operand.is_positive ? ".abs_().add_(0.5)" : "",
                           operand.needs_gradient ? ".requires_grad_()" : "");
   }
-  const std::string& op = subject.op().name();
   return fmt::format(fmt::runtime(parts.at("pytorch_script")), fmt::arg("line", subject.line()),
                      fmt::arg("dtype", dtype_of(subject)),
-                     fmt::arg("backward", flag_of(op.ends_with("grad") || op.ends_with(".bwd"))),
+                     fmt::arg("backward", flag_of(is_gradient(subject))),
                      fmt::arg("settings", script.settings), fmt::arg("names", join(names, ", ")),
                      fmt::arg("call", script.call), fmt::arg("inputs", inputs),
                      fmt::arg("with_cudnn", script.with_cudnn));

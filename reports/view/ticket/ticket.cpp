@@ -2,44 +2,23 @@
 
 #include <fmt/core.h>
 
+#include "reference/ops/meanings.h"
+#include "reports/faults/lines.h"
 #include "reports/store/results.h"
 #include "reports/view/text/escape.h"
 #include "reports/view/text/local_paths.h"
 #include "reports/view/text/text.h"
+#include "reports/view/ticket/case_in_words.h"
 
 namespace dnnfuzz {
 namespace {
-
-std::string op_in_words(const std::string& op) {
-  static const std::map<std::string, std::string> families{{"conv", "convolution"},
-                                                           {"pool", "pooling"},
-                                                           {"batchnorm", "batch norm"},
-                                                           {"layernorm", "layer norm"},
-                                                           {"rmsnorm", "RMS norm"},
-                                                           {"matmul", "matrix product"},
-                                                           {"lrn", "LRN"},
-                                                           {"reduce", "reduction"},
-                                                           {"tensor", "tensor descriptor"},
-                                                           {"add", "cudnnAddTensor"},
-                                                           {"binary", "cudnnOpTensor"},
-                                                           {"transform", "cudnnTransformTensor"}};
-  static const std::map<std::string, std::string> passes{
-      {"fwd", "forward"},           {"bwd", "backward"},    {"dgrad", "backward-data"},
-      {"wgrad", "backward-filter"}, {"infer", "inference"}, {"train", "training"}};
-  const Words parts = split(op, '.');
-  const auto in_words = [](const auto& table, const std::string& word) {
-    return table.contains(word) ? table.at(word) : word;
-  };
-  return (parts.size() > 1 ? in_words(passes, parts.back()) + " " : "") +
-         in_words(families, parts.front());
-}
 
 std::string title_of(const Environment& environment, const std::string& line,
                      const std::string& symptom) {
   const bool has_gpu = environment.target == TargetKind::cudnn && !environment.gpu.empty();
   return fmt::format("# {}\n\n", markdown_text(fmt::format(
-                                     "{}: {} in {} {}{}", environment.title,
-                                     op_in_words(op_in(line)), setting_in(line, "type"), symptom,
+                                     "{}: {} in {} {}{}", environment.title, traits_in(line).title,
+                                     setting_in(line, "type"), symptom,
                                      has_gpu ? " on " + gpu_name(environment) : "")));
 }
 
@@ -130,25 +109,46 @@ std::string reproducing(const Finding& finding, const TicketFacts& facts) {
   return text + "With dnnfuzz, in this folder:\n\n" + markdown_block(replay) + "\n";
 }
 
+/// The name of the setting's field, or the tensor's property, in words.
+std::string setting_meaning(const Case& subject, const std::string& setting) {
+  const Words parts = split(setting.substr(0, setting.find('=')), '.');
+  if (parts.size() == 1) return meaning_of(subject.op(), parts.front());
+  if (parts.back() == "offset") return "elements between an aligned address and " + parts.front();
+  return fmt::format("the {} of {}", parts.back(), parts.front());
+}
+
 std::string fields_section(const Finding& finding) {
-  if (finding.fields.empty()) return "";
+  const std::optional<Case> subject = case_of(finding.line);
+  if (finding.fields.empty() || !subject) return "";
   std::string text =
-      "## Which fields matter\n\nEach was changed alone.\n\n| Field | The fault goes away with | "
-      "It stays with |\n|---|---|---|\n";
+      "## Which fields matter\n\nEach was changed alone.\n\n| Field | Meaning | The fault goes "
+      "away "
+      "with | It stays with |\n|---|---|---|---|\n";
   for (const FieldNote& note : finding.fields)
-    text += fmt::format("| `{}` | {} | {} |\n", note.setting, markdown_text(join(note.cures, ", ")),
-                        markdown_text(join(note.keeps, ", ")));
+    text +=
+        fmt::format("| `{}` | {} | {} | {} |\n", note.setting,
+                    markdown_text(setting_meaning(*subject, note.setting)),
+                    markdown_text(join(note.cures, ", ")), markdown_text(join(note.keeps, ", ")));
   return text + "\n";
 }
 
+std::string captioned(std::string_view opening, const std::string& lines) {
+  return lines.empty() ? "" : fmt::format("{}\n\n{}\n", opening, markdown_block(lines));
+}
+
 std::string case_section(const Finding& finding) {
-  std::string text = finding.earlier.empty() ? "## The case\n\n"
-                                             : "## The cases, in one process and in this order\n\n";
-  text += markdown_block(join(finding.lines(), "\n")) + "\n";
+  const std::optional<Case> subject = case_of(finding.line);
+  const std::string text =
+      "## The case\n\n" + (subject ? case_in_words(*subject) : "") +
+      captioned(finding.earlier.empty()
+                    ? "In dnnfuzz's notation:"
+                    : "It fails as the last of these, in one process and in this "
+                      "order. In dnnfuzz's notation:",
+                join(finding.lines(), "\n"));
   if (finding.original == finding.line) return text;
-  return text + fmt::format("It was shrunk{} from:\n\n{}\n",
-                            finding.is_minimal ? "" : ", perhaps not all the way,",
-                            markdown_block(finding.original));
+  return text + captioned(finding.is_minimal ? "It was shrunk from:"
+                                             : "It was shrunk, perhaps not all the way, from:",
+                          finding.original);
 }
 
 std::string readme(const Finding& finding, const TicketFacts& facts, const Complaint& complaint,
@@ -157,6 +157,8 @@ std::string readme(const Finding& finding, const TicketFacts& facts, const Compl
   std::string text = title_of(facts.environment, finding.line, complaint.symptom);
   text += fmt::format("## Expected\n\n{}\n\n{}## Actual\n\n{}\n", markdown_text(complaint.expected),
                       expected_values, markdown_block(one_line(without_folders(actual))));
+  text += captioned("The compiler, NVRTC, told cuDNN:", facts.compiler_message) +
+          captioned("The failing part of cudnn.log:", facts.log_excerpt);
   text += case_section(finding) + circumstances(finding, facts) + reproducing(finding, facts);
   if (!finding.other_line.empty())
     text +=

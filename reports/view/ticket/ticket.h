@@ -15,6 +15,8 @@ struct TicketFacts {
   std::string build_script{};               ///< the text of build.sh, if pip has the library
   std::string pytorch{};                    ///< a sentence on repro.py, or on why there is none
   std::optional<Environment> good_build{};  ///< that it was compared with
+  std::string log_excerpt{};
+  std::string compiler_message{};  ///< on a kernel that did not compile
 };
 
 std::string finding_readme(const Finding& finding, const TicketFacts& facts);

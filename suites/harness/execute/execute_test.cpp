@@ -26,7 +26,7 @@ using testing::HasSubstr;
 /// The last tensor is the sum of the others, element by element.
 class SumOp : public Op {
  public:
-  explicit SumOp(Tensors tensors) : Op("sum", all_fields()), tensors_(std::move(tensors)) {
+  explicit SumOp(Tensors tensors) : Op("sum", all_fields(), {"sum"}), tensors_(std::move(tensors)) {
     tensors_.back().role = Role::output;
   }
   void validate(const Case& /*subject*/) const override {}

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "reference/core/errors.h"
+#include "reference/core/files.h"
+#include "suites/harness/triage/repro_commands.h"
 
 namespace dnnfuzz {
 namespace {
@@ -63,10 +65,29 @@ Words libraries_in(const fs::path& folder) {
   return {paths.begin(), paths.end()};
 }
 
+/// It is built here, so that no installation has to carry it. False if that fails.
+bool build_nvrtc_audit(const fs::path& library, const Stop& stop) {
+  static const std::map<std::string, std::string> sources{
+#include "nvrtc_audit.inc"
+  };
+  constexpr double build_seconds = 60;
+  const fs::path source = library.string() + ".c";
+  write_file(source, sources.at("nvrtc_audit"));
+  Words arguments = compiler_command();
+  arguments.insert(arguments.end(),
+                   {"-x", "c", "-shared", "-fPIC", "-Wl,--as-needed", source, "-o", library});
+  try {
+    const std::optional<ExitStatus> ending = Process({arguments}).wait(stop, build_seconds);
+    return ending && ending->signal == 0 && ending->code == 0;
+  } catch (const EnvironmentError&) {
+    return false;  // the ticket says that its repro was not built either
+  }
+}
+
 }  // namespace
 
 LoggedRun run_logged(const WorkerOptions& options, const Stop& stop, const Words& lines,
-                     LogLevel level, double soft_timeout) {
+                     LogLevel level, double soft_timeout, bool asks_compiler) {
   const ScratchFolder folder;
   WorkerProcess worker(options, stop);
   worker.options().variables = {{"CUDNN_LOGLEVEL_DBG", std::to_string(static_cast<int>(level))},
@@ -75,9 +96,13 @@ LoggedRun run_logged(const WorkerOptions& options, const Stop& stop, const Words
                                 {"LD_DEBUG_OUTPUT", folder.path / "loader"}};
   // cuDNN 8 has a switch for each level.
   if (level == LogLevel::calls) worker.options().variables.emplace("CUDNN_LOGINFO_DBG", "1");
+  if (asks_compiler && build_nvrtc_audit(folder.path / "audit.so", stop))
+    worker.options().variables.insert(
+        {{"LD_AUDIT", folder.path / "audit.so"}, {"DNNFUZZ_NVRTC_LOG", folder.path / "nvrtc.log"}});
   worker.run(lines, soft_timeout);
   worker.retire();
-  return {ends_of(folder.path / "cudnn.log"), libraries_in(folder.path)};
+  return {ends_of(folder.path / "cudnn.log"), libraries_in(folder.path),
+          ends_of(folder.path / "nvrtc.log")};
 }
 
 }  // namespace dnnfuzz

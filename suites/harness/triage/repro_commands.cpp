@@ -53,6 +53,8 @@ std::string running(const Environment& environment, const std::string& variables
 
 }  // namespace
 
+Words compiler_command() { return split(trim(from_environment("CXX", "c++")), ' '); }
+
 Words build_arguments(const Environment& environment, const fs::path& source,
                       const fs::path& program) {
   const Words folders = environment.target == TargetKind::onednn
@@ -64,7 +66,7 @@ Words build_arguments(const Environment& environment, const fs::path& source,
     if (!folder.empty() && folder != "/usr/include") places.push_back("-I" + folder);
   }
   std::ranges::copy(libraries_of(environment), std::back_inserter(places));
-  return compiling(split(trim(from_environment("CXX", "c++")), ' '), source, program, places);
+  return compiling(compiler_command(), source, program, places);
 }
 
 std::string local_build_line(const Environment& environment, const std::string& program,

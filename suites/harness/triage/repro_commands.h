@@ -8,6 +8,9 @@
 
 namespace dnnfuzz {
 
+/// $CXX, or else c++.
+Words compiler_command();
+
 /// The compiler and its arguments, with this machine's headers and libraries.
 Words build_arguments(const Environment& environment, const std::filesystem::path& source,
                       const std::filesystem::path& program);

@@ -9,6 +9,7 @@
 #include "reference/ops/parse.h"
 #include "reports/view/text/build_script.h"
 #include "reports/view/text/local_paths.h"
+#include "reports/view/ticket/log_excerpt.h"
 #include "reports/view/ticket/pytorch_script.h"
 #include "suites/cudnn/locate.h"
 #include "suites/cudnn/versions.h"
@@ -177,9 +178,13 @@ std::string write_pytorch(const std::filesystem::path& folder, const Finding& fi
 TicketFacts gather_ticket(const TicketRequest& request, const Finding& finding) {
   const Environment& environment = request.environment;
   const bool is_cudnn = environment.target != TargetKind::onednn;
+  const bool does_not_compile =
+      finding.signature.what.find("COMPILATION_FAILED") != std::string::npos;
   const LoggedRun logged = run_logged(request.worker, request.stop, lines_to_log(finding),
-                                      LogLevel::calls, soft_timeout_for(finding));
-  write_or_remove(request.folder / "cudnn.log", without_folders(logged.log));
+                                      LogLevel::calls, soft_timeout_for(finding), does_not_compile);
+  const std::string log = without_folders(logged.log);
+  write_or_remove(request.folder / "cudnn.log", log);
+  write_or_remove(request.folder / "nvrtc.log", without_folders(logged.compiler_log));
   return {environment,
           versions_of(environment, logged.libraries),
           last_good_of(request, finding),
@@ -187,7 +192,9 @@ TicketFacts gather_ticket(const TicketRequest& request, const Finding& finding) 
           !logged.log.empty(),
           build_script(environment, finding.tier),
           is_cudnn ? write_pytorch(request.folder, finding) : "",
-          request.good_build};
+          request.good_build,
+          failing_part(log, finding.signature),
+          compiler_errors(without_folders(logged.compiler_log))};
 }
 
 void write_ticket(const std::filesystem::path& folder, const std::string& readme,

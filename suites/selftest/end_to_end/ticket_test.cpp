@@ -42,6 +42,7 @@ TEST_F(Ticket, ARealFaultHasItsVersionsItsLogAndLinesThatBuildFromPipsPackages) 
             HasSubstr("GPU involved?** No"),
             ContainsRegex("libcudnn_graph.so.9 .pip: nvidia_cudnn_cu13-9.18.[0-9]+.[0-9]+")));
   EXPECT_THAT(file("cudnn.log"), HasSubstr("function cudnnBackendFinalize() called"));
+  EXPECT_THAT(file("README.md"), HasSubstr(", the last that it logged]\nI! CuDNN"));
   EXPECT_EQ(local_paths(), "");
   EXPECT_THAT(file("README.md"), ContainsRegex("\ndnnfuzz replay --cudnn 9.18.[0-9]-cu13 "));
   const Answer offline =
@@ -64,6 +65,19 @@ TEST_F(Ticket, AFaultThatNeedsTheDriverLibraryIsNotSaidToBeGoneWithoutIt) {
       shell("touch libcuda.so.1; LD_LIBRARY_PATH=$PWD PIP_NO_INDEX=1 sh run/findings/*/build.sh");
   EXPECT_EQ(built.code, 2);
   EXPECT_THAT(built.errors, HasSubstr("libcuda.so.1"));
+}
+
+TEST_F(Ticket, AKernelThatDoesNotCompileComesWithTheCompilersMessage) {
+  const Answer answer = shell(
+      "env -u DNNFUZZ_DRIVER_LIBRARY $DNNFUZZ minimize --gpu h100 --time 0.1s --out run conv.fwd "
+      "type=e4m3 c=8 in=1x2 w.offset=1 engine=7,kernel_cfg:29");
+  ASSERT_EQ(answer.code, 1) << answer.out << answer.errors;
+  EXPECT_THAT(
+      file("README.md"),
+      AllOf(ContainsRegex("[.]cu[(][0-9]+[)]: error: "), HasSubstr("E! CuDNN"),
+            HasSubstr("compilationResult != NVRTC_SUCCESS\ne!"), HasSubstr("API, on engine 7"),
+            HasSubstr("| w | input | FP8 E4M3 | [1, 8, 1, 1] | [8, 1, 1, 1] | 1 byte |")));
+  EXPECT_EQ(local_paths(), "");
 }
 
 TEST_F(Ticket, TheLogOfALeakDoesNotRepeatEveryCycle) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "reference/ops/meanings.h"
 #include "reference/ops/spellings.h"
 #include "reference/ops/table.h"
 
@@ -23,14 +24,16 @@ std::string values_of(const Field& field) {
 }
 
 void print_fields(const Op& op) {
-  fmt::print("The fields of {}\n\n  {:<16}{:<14}Values\n", op.name(), "Field", "Default");
+  fmt::print("The fields of {}, {}\n\n  {:<16}{:<14}Meaning and values\n", op.name(),
+             op.traits().title, "Field", "Default");
   Words tensors;
   Words endings;
   for (const Field& field : op.fields()) {
     const Words parts = split(field.name, '.');
     if (parts.size() == 1) {
-      fmt::print("  {:<16}{:<13} {}\n", field.name,
-                 field.derive ? "from others" : value_text(field.fallback), values_of(field));
+      fmt::print("  {:<16}{:<13} {} ({})\n", field.name,
+                 field.derive ? "from others" : value_text(field.fallback),
+                 meaning_of(op, field.name), values_of(field));
       continue;
     }
     if (std::ranges::count(tensors, parts[0]) == 0) tensors.push_back(parts[0]);
@@ -39,7 +42,6 @@ void print_fields(const Op& op) {
   if (!tensors.empty())
     fmt::print("\nEach of the tensors {} has fields like {}.\n", join(tensors, ", "),
                join(endings, ", "));
-  fmt::print("\nThe manual's ops.md and case-line.md say what the fields mean.\n");
 }
 
 }  // namespace

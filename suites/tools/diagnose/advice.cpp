@@ -54,8 +54,8 @@ std::vector<Advice> advise_on_empty(const Tensor& tensor) {
 }
 
 Advice advise_on_window(const Case& subject) {
-  const char* name = subject.has("filter") ? "filter" : "window";
-  const auto text = [&](const char* field) { return join(subject.extents(field)); };
+  const std::string& name = subject.op().traits().window;
+  const auto text = [&](std::string_view field) { return join(subject.extents(field)); };
   const bool is_dilated = subject.has("dilation") && subject.is_set("dilation");
   return {fmt::format("The input is too small for the network's strides and pooling: by this layer "
                       "it is {}, and with padding {} the {} {}{} does not fit into it.",

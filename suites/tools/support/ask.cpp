@@ -4,7 +4,6 @@
 
 #include "reference/core/op.h"
 #include "reference/ops/parse.h"
-#include "reports/faults/card_only.h"
 #include "reports/faults/withdrawn.h"
 #include "reports/policy/advisory_verdict.h"
 #include "reports/store/results.h"

@@ -65,7 +65,7 @@ std::optional<EngineChange> engine_change(const Build& before, const Build& afte
   change.environment = after.environment;
   find_among_offers(after, change);
   Case subject = parse_case(line);
-  if (subject.has("filter") && !subject.is_legacy())
+  if (subject.op().traits().is_convolution() && !subject.is_legacy())
     change.operation = frontend_name_of(new_choice.operations);
   change.still_builds =
       plan_alone(after.worker, subject.set("engine", change.old_engine).normalize().line())

@@ -1,0 +1,11 @@
+// A case for a reader who knows cuDNN and not dnnfuzz.
+#pragma once
+
+#include "reference/core/case.h"
+
+namespace dnnfuzz {
+
+/// In Markdown: the call, its tensors as cuDNN is told of them, and its other settings.
+std::string case_in_words(const Case& subject);
+
+}  // namespace dnnfuzz
