@@ -50,6 +50,7 @@ static void list_keys(Keys& keys, Night& it) {
   keys("steps", it.steps);
   keys.optional("box", it.box);
   keys.optional("timed_steps", it.timed_steps);
+  keys.optional("next_test", it.next_test);
 }
 
 static void list_keys(Keys& keys, Sighting& it) {
@@ -64,6 +65,18 @@ static void list_keys(Keys& keys, Sighting& it) {
   keys.optional("device", it.device);
   if (keys.source() != nullptr) it.has_failed_a_night = it.known_id.empty();
   keys.optional("failed_a_night", it.has_failed_a_night);
+  keys.optional("count", it.count);
+  keys.optional("builds", it.builds);
+  keys.optional("gpus", it.gpus);
+  keys.optional("gone_night", it.gone_night);
+  keys.optional("gone_since", it.gone_since);
+}
+
+/// Empty if the night did not get that far, or its release did not record it.
+static std::string part_on(const std::vector<Night>& nights, const std::string& name,
+                           const std::string& part) {
+  const auto night = std::ranges::find(nights, name, &Night::name);
+  return night != nights.end() && night->box.contains(part) ? night->box.at(part) : "";
 }
 
 const std::string& name_of(NightStep::State state) {
@@ -104,6 +117,24 @@ std::optional<double> Nights::outgrown_time(const TimedStep& step) const {
                                                                       : std::nullopt;
 }
 
+void Nights::place(Sighting& sighting, const std::string& night) const {
+  for (const auto& [part, list] : {std::pair("cuDNN", &sighting.builds), {"GPU", &sighting.gpus}}) {
+    const std::string name = part_on(nights, night, part);
+    if (!name.empty() && std::ranges::count(*list, name) == 0) list->push_back(name);
+  }
+}
+
+std::string Nights::upgrade_since(const std::string& night) const {
+  const auto now = [&](const char* part) { return part_on(nights, nights.back().name, part); };
+  const auto has_changed = [&](const char* part) {
+    const std::string before = part_on(nights, night, part);
+    return !before.empty() && !now(part).empty() && before != now(part);
+  };
+  if (has_changed("GPU")) return "";
+  if (has_changed("cuDNN")) return now("cuDNN");
+  return has_changed("driver") ? "the driver for " + now("driver") : "";
+}
+
 std::string Nights::see(const std::string& signature, const std::string& night,
                         const Finding& finding) {
   const Fingerprint& fingerprint = finding.fingerprint;
@@ -124,6 +155,9 @@ std::string Nights::see(const std::string& signature, const std::string& night,
   if (earlier != sightings.end()) name = earlier->first;
   Sighting& sighting = sightings[name];
   if (sighting.first_night.empty()) sighting.first_night = night;
+  sighting.count += finding.count;
+  sighting.gone_night = sighting.gone_since = "";
+  place(sighting, night);
   // A known issue may share its signature with a new fault, whose case must be the one replayed.
   if (sighting.last_night == night && (sighting.known_id.empty() || finding.is_known()))
     return name;
@@ -145,6 +179,11 @@ Nights read_nights(const std::filesystem::path& file) {
     Nights all{document.at("nights"), {}};
     for (const Json& stored : document.at("findings"))
       stored.get_to(all.sightings[stored.at("signature")]);
+    // Releases up to 0.1 kept only the first night and the last.
+    for (auto& [signature, sighting] : all.sightings) {
+      all.place(sighting, sighting.first_night);
+      all.place(sighting, sighting.last_night);
+    }
     return all;
   } catch (const InputError& error) {
     throw InputError(file.string() + ": " + error.what());

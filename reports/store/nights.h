@@ -41,6 +41,7 @@ struct Night {
   std::vector<NightStep> steps{};
   std::map<std::string, std::string> box{};  ///< the versions of its software, and its GPUs
   std::vector<TimedStep> timed_steps{};
+  std::string next_test{};  ///< at which the next night's conformance step starts
 };
 
 /// One finding, regression or failed test, over all nights.
@@ -53,6 +54,11 @@ struct Sighting {
   Fingerprint fingerprint;
   int64_t device = 0;               ///< on which it showed
   bool has_failed_a_night = false;  ///< one that ran to its end, since it was last a known issue
+  int64_t count = 0;                ///< of cases that showed it; 0 where no release counted them
+  Words builds{};
+  Words gpus{};
+  std::string gone_night{};  ///< the first on which an upgrade had taken it away
+  std::string gone_since{};  ///< that upgrade
 };
 
 struct Nights {
@@ -69,6 +75,10 @@ struct Nights {
   /// Counts a fault once a night, and gives the name of its sighting.
   std::string see(const std::string& signature, const std::string& night,
                   const Finding& finding = {});
+  /// Adds that night's build and GPU to those that the fault was seen on.
+  void place(Sighting& sighting, const std::string& night) const;
+  /// The cuDNN or driver that is new tonight since that night, on the same GPU. Empty if none is.
+  [[nodiscard]] std::string upgrade_since(const std::string& night) const;
 };
 
 /// The least ratio to the usual time that counts as slower.

@@ -14,14 +14,21 @@ constexpr int64_t timed_runs = 10;
 
 class CaseTest : public testing::Test {
  public:
-  CaseTest(NamedCase named, Bench& bench) : named_(std::move(named)), bench_(bench) {}
+  CaseTest(NamedCase named, int64_t turn, Bench& bench)
+      : named_(std::move(named)), turn_(turn), bench_(bench) {}
 
   void TestBody() override {
     if (bench_.trouble) GTEST_SKIP() << "the run has ended";
+    if (bench_.begun > 0 && bench_.clock.seconds() > bench_.seconds) {
+      ++bench_.late;
+      RecordProperty("late", std::to_string(turn_));
+      GTEST_SKIP() << "--time ran out";
+    }
     if (named_.has_pressure && !bench_.environment.is_gpu_live)
       GTEST_SKIP() << "it needs a GPU's memory to fill";
     if (named_.is_timed && bench_.environment.depth < Tier::execute)
       GTEST_SKIP() << "it needs the execute tier to be timed";
+    ++bench_.begun;
     try {
       const Result result = without_shallow_pass(run());
       record(result);
@@ -142,15 +149,16 @@ class CaseTest : public testing::Test {
   }
 
   NamedCase named_;
+  int64_t turn_;
   Bench& bench_;
 };
 
 }  // namespace
 
-void register_case(const NamedCase& named, Bench& bench) {
-  testing::RegisterTest(named.suite.c_str(), named.name.c_str(), nullptr, nullptr,
-                        (named.suite + ".txt").c_str(), 1,
-                        [named, &bench]() -> testing::Test* { return new CaseTest(named, bench); });
+void register_case(const NamedCase& named, int64_t turn, Bench& bench) {
+  testing::RegisterTest(
+      named.suite.c_str(), named.name.c_str(), nullptr, nullptr, (named.suite + ".txt").c_str(), 1,
+      [named, turn, &bench]() -> testing::Test* { return new CaseTest(named, turn, bench); });
 }
 
 }  // namespace dnnfuzz::conformance

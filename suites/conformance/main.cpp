@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "reference/core/errors.h"
 #include "reports/view/text/text.h"
 #include "suites/conformance/case_runner.h"
 #include "suites/harness/process/probe.h"
@@ -37,15 +38,35 @@ void set_up(Bench& bench, cli::Options options) {
     fmt::print(stderr, "Left out: {}\n", part);
 }
 
+/// A name that is gone, as after an upgrade of dnnfuzz, starts the round anew.
+std::vector<NamedCase> cases_from(const std::string& first) {
+  std::vector<NamedCase> cases = named_cases();
+  // Without a GPU these are only skipped, which would fill a first short night.
+  std::ranges::stable_partition(cases, std::not_fn(&NamedCase::must_execute));
+  const auto start = std::ranges::find(
+      cases, first, [](const NamedCase& named) { return named.suite + "." + named.name; });
+  if (start == cases.end() && !first.empty())
+    fmt::print(stderr, "No test is named {}, so the first one starts\n", excerpt(first));
+  std::ranges::rotate(cases, start);
+  return cases;
+}
+
 cli::Exit run_suite(const cli::Options& options) {
   Bench bench;
-  for (const NamedCase& named : named_cases()) register_case(named, bench);
+  if (!options.time.empty()) bench.seconds = cli::parse_seconds("--time", options.time);
+  for (int64_t turn = 0; const NamedCase& named : cases_from(options.first))
+    register_case(named, turn++, bench);
   const bool only_lists = testing::GTEST_FLAG(list_tests);
   if (!only_lists) set_up(bench, options);
   const bool has_failed = RUN_ALL_TESTS() != 0;
   if (bench.trouble) std::rethrow_exception(bench.trouble);
+  // A stretch of the suite may consist of cases that this machine cannot run.
+  if (bench.late > 0) {
+    bench.account.least_share = 0;
+    fmt::print("--time ran out before {}\n", counted(bench.late, "case"));
+  }
   EndState end_state{.failures = has_failed ? 1 : 0, .shortfall = bench.account.shortfall()};
-  if (bench.passed == 0 && !only_lists)
+  if (bench.passed == 0 && bench.late == 0 && !only_lists)
     end_state.shortfall =
         "no case passed: none was chosen, or each was skipped or shows a known issue";
   if (!only_lists)
@@ -63,6 +84,8 @@ cli::Exit execute(Words arguments) {
                  "Run the named cases; GoogleTest's --gtest_ options apply too",
                  "--cudnn LIB --gtest_filter='resnet50.*' --gtest_output=xml:results.xml"};
   verb.take(&cli::Options::fail_on, "new, or any: known issues fail too")
+      .take(&cli::Options::time, "Begin no case after this long")
+      .take(&cli::Options::first)
       .take({target, library, device, budget, known, share, record});
   arguments.insert(arguments.begin() + 1, "conformance");
   return cli::execute({verb}, arguments);

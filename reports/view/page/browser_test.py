@@ -1,6 +1,6 @@
 """Usage: browser_test.py PAGE JUNIT
 
-Reads the page that suites/cli/report_test.cpp made, in headless Chromium at a laptop's size.
+Reads the page that suites/selftest/end_to_end/report_test.cpp made, in headless Chromium at a laptop's size.
 """
 
 import pathlib
@@ -59,6 +59,21 @@ def check_filter(browser):
     assert browser.find_element(By.ID, "shown").text == "1 of 3 shown"
 
 
+def check_sorting(browser):
+    browser.refresh()
+    table = max(shown(browser, "section > .scroll table"), key=lambda each: len(each.find_elements(By.TAG_NAME, "tr")))
+    head = table.find_element(By.TAG_NAME, "th")
+
+    def after_a_click():
+        browser.execute_script("arguments[0].click()", head)
+        return [each.text for each in table.find_elements(By.CSS_SELECTOR, "td:first-child")]
+
+    rising = after_a_click()
+    assert len(set(rising)) > 1 and rising == sorted(rising), rising
+    assert after_a_click() == rising[::-1]
+    assert browser.execute_script('return ["10 ms", "9 s", "800 us"].sort(compare)') == ["800 us", "10 ms", "9 s"]
+
+
 def check_junit(path):
     suite = ElementTree.parse(path).getroot().find("testsuite")
     assert len(suite.findall("testcase")) == int(suite.get("tests"))
@@ -73,3 +88,4 @@ if __name__ == "__main__":
         check_opening(chromium)
         check_text_stays_text(chromium)
         check_filter(chromium)
+        check_sorting(chromium)

@@ -12,6 +12,7 @@ namespace {
 constexpr size_t room_for_repros = 1'500'000;
 constexpr size_t room_for_entries = 3'000'000;
 constexpr size_t room_for_all = 4'700'000;
+constexpr size_t longest_unwrapped = 48;
 
 const std::string& asset(const std::string& name) {
   static const std::map<std::string, std::string> assets{
@@ -59,7 +60,8 @@ std::string table_html(const Table& table, const std::string& base) {
   for (const std::vector<Cell>& cells : table.rows) {
     html += "<tr>";
     for (const Cell& cell : cells)
-      html += fmt::format(R"(<td class="{}">{}</td>)", name_of(cell.tone),
+      html += fmt::format(R"(<td class="{}{}">{}</td>)", name_of(cell.tone),
+                          cell.text.size() > longest_unwrapped ? " long" : "",
                           linked(cell.text, cell.link, base));
     html += "</tr>\n";
   }
@@ -114,7 +116,8 @@ class Writer {
     html_ += "</div>" + folded("Libraries, command and seed", facts_html(page.facts, base_)) +
              filter_html(page) + "<main>";
     add_sections(page, false);
-    return html_ + "</main><script>" + asset("filter") + "</script></body></html>\n";
+    return html_ + "</main><script>" + asset("filter") + asset("sort") +
+           "</script></body></html>\n";
   }
 
  private:

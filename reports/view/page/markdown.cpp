@@ -52,7 +52,7 @@ std::string entry_markdown(const PageEntry& entry, bool has_room_for_repro) {
 std::string page_markdown(const Page& page) {
   std::string text = fmt::format("# {}: {}\n\n**{}**\n\n", page.verdict, markdown_text(page.title),
                                  markdown_text(shortened(page.headline))) +
-                     table_markdown(page.verdicts) + facts_block(page.facts);
+                     table_markdown(page.verdicts);
   int64_t left_out = 0;
   const auto add = [&](const std::string& part) {
     const bool fits = text.size() + part.size() < markdown_room_for_entries;
@@ -70,7 +70,7 @@ std::string page_markdown(const Page& page) {
   if (left_out > 0)
     text += fmt::format("**Left out for size: {}. summary.json has all.**\n",
                         counted(left_out, "item"));
-  return text;
+  return text + facts_block(page.facts);
 }
 
 }  // namespace dnnfuzz

@@ -13,10 +13,14 @@ namespace {
 using State = TestCase::State;
 
 constexpr size_t nights_shown = 60;
+constexpr size_t entries_in_summary = 3;
+constexpr size_t notes_in_summary = 8;
 
 constexpr const char* changes_title = "Changed on this machine since the last night";
 constexpr const char* findings_title = "New findings";
 constexpr const char* news_title = "News: planning faults in shapes that your models do not have";
+constexpr const char* gone_title = "Gone since the upgrade";
+constexpr const char* untested_title = "Not tested";
 constexpr const char* models_title = "Models";
 constexpr const char* slower_title = "Slower steps";
 
@@ -33,14 +37,11 @@ std::string date_of(const std::string& name) {
 }
 
 Page night_opening(const Night& night, const NightDetails& details) {
-  Page page{
-      fmt::format("{}, {} UTC", night.tested.empty() ? "This machine" : night.tested,
-                  date_of(night.name)),
-      upper_case(night.verdict.substr(0, 1)) +
-          night.verdict.substr(std::min<size_t>(1, night.verdict.size())),
-      tone_of(night),
-      fmt::format("{} and {} known in {}{}", counted(night.failures, "new finding"), night.known,
-                  counted(night.cases, "case"), night.cause.empty() ? "" : "; " + night.cause)};
+  Page page{fmt::format("{}, {} UTC", night.tested.empty() ? "This machine" : night.tested,
+                        date_of(night.name)),
+            upper_case(night.verdict.substr(0, 1)) +
+                night.verdict.substr(std::min<size_t>(1, night.verdict.size())),
+            tone_of(night), ""};
   page.facts = {{"command", details.command}, {"folder", "nights/" + night.name}};
   page.tests = {{"night", "finished and tested something",
                  night.verdict == "incomplete" ? State::error : State::passed, night.cause}};
@@ -89,26 +90,65 @@ Cell night_cell(const std::string& name, const NightDetails& details) {
   return linked_cell(date_of(name), "../" + name + "/report.html", details, date_of(name));
 }
 
-Section sightings_section(const Nights& nights, const NightDetails& details) {
+/// In the order of the table.
+enum class FaultState : uint8_t { unlisted, gone, accepted, unseen };
+
+FaultState state_of(const Sighting& sighting, const Night& tonight) {
+  if (!sighting.gone_since.empty()) return FaultState::gone;
+  if (!sighting.known_id.empty()) return FaultState::accepted;
+  return sighting.last_night == tonight.name ? FaultState::unlisted : FaultState::unseen;
+}
+
+Cell state_cell(const Sighting& sighting, const Night& tonight) {
+  switch (state_of(sighting, tonight)) {
+    case FaultState::unlisted: return {"new", Tone::bad};
+    case FaultState::gone: return {"gone since " + sighting.gone_since, Tone::good};
+    case FaultState::accepted: return {"accepted as " + sighting.known_id};
+    case FaultState::unseen: break;
+  }
+  return {"not seen tonight", Tone::warning};
+}
+
+Section faults_section(const Nights& nights, const NightDetails& details) {
+  const Night& tonight = nights.nights.back();
   std::vector<std::pair<std::string, Sighting>> list(nights.sightings.begin(),
                                                      nights.sightings.end());
-  std::ranges::stable_sort(list, std::greater(), [](const auto& each) {
-    return std::tuple(each.second.last_night, each.second.known_id.empty(),
-                      each.second.first_night);
-  });
-  Table table{{"Finding", "Known issue", "First seen", "Last seen", "Nights"}};
-  for (const auto& [signature, sighting] : list) {
-    // Tonight's have entries of their own.
-    if (sighting.last_night == nights.nights.back().name) continue;
+  std::ranges::stable_sort(list, std::greater(),
+                           [](const auto& each) { return each.second.last_night; });
+  std::ranges::stable_sort(list, {},
+                           [&](const auto& each) { return state_of(each.second, tonight); });
+  Table table{{"Fault", "State", "First seen", "Last seen", "Nights", "Cases", "Builds", "GPUs"}};
+  for (const auto& [signature, sighting] : list)
     table.rows.push_back({{signature},
-                          {sighting.known_id},
-                          {date_of(sighting.first_night)},
+                          state_cell(sighting, tonight),
+                          night_cell(sighting.first_night, details),
                           night_cell(sighting.last_night, details),
-                          {std::to_string(sighting.nights)}});
-  }
-  Section section{"Earlier findings that were not seen tonight"};
+                          {std::to_string(sighting.nights)},
+                          {std::to_string(std::max(sighting.count, sighting.nights))},
+                          {join(sighting.builds, ", ")},
+                          {join(sighting.gpus, ", ")}});
+  Section section{"Faults of all nights"};
   if (!table.rows.empty()) section.tables = {table};
   return section;
+}
+
+/// The news comes before the counts, since a subject line or a chat shows only the start.
+std::string headline_of(const Nights& nights, const NightDetails& details) {
+  const Night& night = nights.nights.back();
+  const Words gone = newly_gone(nights);
+  const int64_t news = std::ranges::count_if(details.observations, &Observation::is_news);
+  Words parts;
+  if (night.failures > 0) parts.push_back(counted(night.failures, "new finding"));
+  if (!night.cause.empty()) parts.push_back(night.cause);
+  if (!gone.empty())
+    parts.push_back(counted(std::ssize(gone), "fault") + " gone since " +
+                    nights.sightings.at(gone.front()).gone_since);
+  if (news > 0) parts.push_back("news of " + counted(news, "planning fault"));
+  if (!details.slower_steps.empty())
+    parts.push_back(counted(std::ssize(details.slower_steps), "slower step"));
+  parts.push_back(fmt::format("{}{} known in {}", night.failures > 0 ? "" : "0 new findings and ",
+                              night.known, counted(night.cases, "case")));
+  return join(parts, "; ");
 }
 
 /// A trend for each workload that was timed tonight.
@@ -176,58 +216,74 @@ Section timings_section(const NightDetails& details) {
 
 }  // namespace
 
+Words newly_gone(const Nights& nights) {
+  Words titles;
+  for (const auto& [title, sighting] : nights.sightings) {
+    if (sighting.gone_night == nights.nights.back().name) titles.push_back(title);
+  }
+  return titles;
+}
+
 Page night_page(const Nights& nights, const NightDetails& details) {
   const Night& night = nights.nights.back();
   Page page = night_opening(night, details);
+  page.headline = headline_of(nights, details);
   Section fresh{findings_title};
   Section news{news_title};
-  Section known{"Findings that fail nothing"};
+  Section harmless{"Findings that are on no list, and fail nothing"};
   Section doubtful{"Seen, but not confirmed"};
   for (const Observation& observation : details.observations) {
-    Section* section = observation.is_confirmed ? &known : &doubtful;
+    Section* section = observation.is_confirmed ? &harmless : &doubtful;
     if (observation.is_news) section = &news;
     if (observation.fails) section = &fresh;
-    const PageEntry& entry = section->entries.emplace_back(dated_entry(observation, nights));
+    const PageEntry entry = dated_entry(observation, nights);
+    // A known issue is a row of the table, and its step's report has the rest.
+    if (observation.fails || !observation.is_known) section->entries.push_back(entry);
     page.tests.push_back(test_of("findings", entry,
                                  observation.fails ? State::failed : State::skipped,
                                  join(entry.tags, ", ")));
   }
-  if (!news.entries.empty())
-    page.headline += "; news of " + counted(std::ssize(news.entries), "planning fault");
   Section slower{slower_title};
   for (const auto& [name, text] : details.slower_steps)
     slower.notes.push_back(fmt::format("{}: {}", name, text));
-  if (!slower.notes.empty())
-    page.headline += "; " + counted(std::ssize(slower.notes), "slower step");
   page.sections = {{.title = "Tested", .notes = details.tested, .is_opening = true},
-                   {.title = "Not tested", .notes = details.untested, .is_opening = true},
-                   {changes_title, nights.box_changes()},
-                   {models_title, model_notes(details.models)},
+                   {.title = untested_title, .notes = details.untested, .is_opening = true},
                    fresh,
+                   {gone_title, newly_gone(nights)},
                    news,
                    slower,
+                   {changes_title, nights.box_changes()},
+                   {models_title, model_notes(details.models)},
+                   faults_section(nights, details),
                    steps_section(night, details, page),
                    trend_section(nights, details),
-                   sightings_section(nights, details),
                    timings_section(details),
                    {"Known issues that no longer match", details.stale_issues},
-                   known,
+                   harmless,
                    doubtful};
   std::erase_if(page.sections, std::mem_fn(&Section::is_empty));
   return page;
 }
 
 Page night_summary(Page page) {
-  const Words kept{changes_title, models_title, findings_title, news_title, slower_title};
-  std::erase_if(page.sections, [&](const Section& section) {
-    return !section.is_opening && std::ranges::count(kept, section.title) == 0;
-  });
-  for (Section& section : page.sections) {
+  std::vector<Section> kept;
+  for (const char* title : {findings_title, gone_title, news_title, slower_title, changes_title,
+                            models_title, untested_title}) {
+    const auto found = std::ranges::find(page.sections, title, &Section::title);
+    if (found == page.sections.end()) continue;
+    Section& section = kept.emplace_back(*found);
     for (PageEntry& entry : section.entries) {
       entry.repro.clear();
       entry.fields = {};
     }
+    const size_t count = section.entries.size() + section.notes.size();
+    section.entries.resize(std::min(section.entries.size(), entries_in_summary));
+    section.notes.resize(std::min(section.notes.size(), notes_in_summary));
+    const size_t shown = section.entries.size() + section.notes.size();
+    if (shown < count)
+      section.notes.push_back(fmt::format("These are {} of {}. The report has all.", shown, count));
   }
+  page.sections = kept;
   return page;
 }
 

@@ -12,6 +12,7 @@ struct Observation {
   bool fails = false;
   bool is_confirmed = true;
   bool is_news = false;  ///< it fails nothing, and no earlier night has seen it
+  bool is_known = false;
 };
 
 /// What tonight's page shows beyond the record of all nights.
@@ -28,9 +29,12 @@ struct NightDetails {
   std::set<std::string> files;  ///< that the page may link to, from the night's folder
 };
 
+/// The faults that tonight is the first to be without, after an upgrade.
+Words newly_gone(const Nights& nights);
+
 Page night_page(const Nights& nights, const NightDetails& details);
 
-/// The part of that page that fits a message.
+/// The part of that page that fits a message or a screen, with the news first.
 Page night_summary(Page page);
 
 }  // namespace dnnfuzz

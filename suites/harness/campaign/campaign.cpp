@@ -37,7 +37,9 @@ void finish(const Campaign& campaign, RunState& run_state) {
   run_state.put(facts);
   const std::vector<Bucket> faults = list_unexamined(campaign, run_state);
   const auto look_into_faults = [&] {
-    triage(campaign, faults, campaign.triage_seconds.value_or(std::max(60.0, facts.seconds / 2)),
+    triage(campaign, faults,
+           {campaign.triage_seconds.value_or(std::max(60.0, facts.seconds / 2)),
+            campaign.known_seconds.value_or(std::max(10.0, facts.seconds / 10))},
            run_state);
     run_state.put(facts);
     facts.unmet_issues = unmet_issues(campaign);

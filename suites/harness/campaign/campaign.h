@@ -23,6 +23,8 @@ struct Campaign {
   double seconds = std::numeric_limits<double>::infinity();
   /// Shared by all findings. By default half of the time spent fuzzing, and a minute at least.
   std::optional<double> triage_seconds;
+  /// Of that, for the faults that the default list explains. Their shrunk cases decide nothing.
+  std::optional<double> known_seconds;
   bool has_triage = true;
   KnownIssues known;
   /// The same on this build, from `run_campaign` on.

@@ -122,7 +122,8 @@ class Inquiry {
     if (finding.is_known() && campaign_.facts.fail_on != FailOn::any && request.is_late() &&
         !finding.has_reproduced) {
       finding.doubt.clear();
-      finding.repro_outcome = "not run: triage had no time left for known issues";
+      finding.repro_outcome =
+          "not run: triage had no time left for known issues; `dnnfuzz minimize` writes one";
     }
     // Its repro may have run clean, and then another case may have the folder.
     if (has_folder) terms_.folders.keep(finding);

@@ -12,8 +12,8 @@ namespace {
 
 class Triage {
  public:
-  Triage(const Campaign& campaign, std::vector<Bucket> faults, double seconds, RunState& run_state)
-      : campaign_(campaign), seconds_(seconds), run_state_(run_state) {
+  Triage(const Campaign& campaign, std::vector<Bucket> faults, TriageTime time, RunState& run_state)
+      : campaign_(campaign), time_(time), run_state_(run_state) {
     // Practical ones come first. Those that leave the worker alive are quick, and leave their time
     // to the others. A hang takes whole timeouts, however little time it is given.
     std::ranges::stable_sort(faults, {}, [](const Bucket& bucket) {
@@ -48,7 +48,25 @@ class Triage {
   }
 
  private:
-  [[nodiscard]] double seconds_left() const { return std::max(0.0, seconds_ - clock_.seconds()); }
+  [[nodiscard]] double seconds_left() const {
+    return std::max(0.0, time_.seconds - clock_.seconds());
+  }
+
+  /// The clock of the default list's faults starts with the first of them. Under a second would
+  /// only begin what cannot be cut short, such as building a repro.
+  double listed_seconds_left() {
+    std::call_once(has_reached_listed_,
+                   [this] { listed_deadline_ = clock_.seconds() + time_.listed_seconds; });
+    const double left = std::min(seconds_left(), listed_deadline_ - clock_.seconds());
+    return left < 1 ? 0 : left;
+  }
+
+  [[nodiscard]] bool is_listed_by_default(const Bucket& bucket) const {
+    const Result& example = bucket.examples.front();
+    const KnownIssue* issue = campaign_.known_faults->find(example);
+    return bucket.is_settled && issue != nullptr && issue->is_default &&
+           campaign_.cannot_fail_for(example);
+  }
 
   /// One card may be faulty where its twins are not, so a fault is tried again where it was seen.
   void run_thread(int64_t device, const Stop& stop) {
@@ -77,7 +95,7 @@ class Triage {
       queue.erase(mine);
       ++started_;
       lock.unlock();
-      look_into(bucket, device, seconds_left() / rounds, stop);
+      look_into(bucket, device, rounds, stop);
     }
   }
 
@@ -94,7 +112,7 @@ class Triage {
       const std::scoped_lock lock(mutex_);
       ++started_;
     }
-    look_into({1, {*result}}, device, seconds_left(), stop, true);
+    look_into({1, {*result}}, device, 1, stop, true);
   }
 
   bool has_new_fault(const Signature& signature) {
@@ -125,18 +143,22 @@ class Triage {
       new_faults_.insert(held.signature);
   }
 
-  void look_into(const Bucket& bucket, int64_t device, double seconds, const Stop& stop,
+  /// It gets the time that is left, divided by the rounds of faults that wait.
+  void look_into(const Bucket& bucket, int64_t device, double rounds, const Stop& stop,
                  bool is_confirmed = false) {
     const Result& example = bucket.examples.front();
     const auto seen = sightings_.find(symptom_of(example.signature));
+    const auto time_left = [this, is_listed = is_listed_by_default(bucket)] {
+      return is_listed ? listed_seconds_left() : seconds_left();
+    };
     const InquiryTerms terms{
         .campaign = campaign_,
         .run_state = run_state_,
         .folders = folders_,
         .device = device,
         .sightings = seen == sightings_.end() ? 1 : seen->second,
-        .seconds = seconds,
-        .seconds_left = [this] { return seconds_left(); },
+        .seconds = time_left() / rounds,
+        .seconds_left = time_left,
         .stop = stop,
         .meet = [this](const Result& result, const TryCase& try_case) { meet(result, try_case); }};
     const Finding placeholder = unexamined(example, "");
@@ -151,7 +173,9 @@ class Triage {
   }
 
   const Campaign& campaign_;
-  double seconds_;
+  TriageTime time_;
+  std::once_flag has_reached_listed_;
+  double listed_deadline_ = 0;
   RunState& run_state_;
   Stopwatch clock_;
   std::mutex mutex_;
@@ -213,9 +237,9 @@ std::vector<Bucket> list_unexamined(const Campaign& campaign, RunState& run_stat
   return open;
 }
 
-void triage(const Campaign& campaign, std::vector<Bucket> faults, double seconds,
+void triage(const Campaign& campaign, std::vector<Bucket> faults, TriageTime time,
             RunState& run_state) {
-  Triage(campaign, std::move(faults), seconds, run_state).run();
+  Triage(campaign, std::move(faults), time, run_state).run();
 }
 
 }  // namespace dnnfuzz

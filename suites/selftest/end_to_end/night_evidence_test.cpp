@@ -64,7 +64,11 @@ TEST_F(NightEvidence, AStoredRecordLosesWhatANotifierPrintedAndNothingElse) {
   EXPECT_EQ(shell("grep -r SECRET nights").out, "");
   Json now = Json::parse(read("nights/nights.json")).at("nights");
   now.erase(now.size() - 1);
+  for (Json& each : stored) each["next_test"] = "";
   EXPECT_EQ(now, stored);
+  const Json fault = Json::parse(read("nights/nights.json")).at("findings").at(0);
+  EXPECT_EQ(fault.at("first_seen"), "20270102-100329");
+  EXPECT_EQ(fault.at("builds"), Json{"stand-in"});
 }
 
 TEST_F(NightEvidence, ANotifierMayFinishInTheBackground) {

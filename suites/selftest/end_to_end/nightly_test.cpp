@@ -41,8 +41,8 @@ TEST_F(Nightly, AFaultFailsUntilItIsAcceptedAndItsNightsAreOnThePage) {
   const Answer first = shell(command("--steer"));
   ASSERT_EQ(first.code, 0) << first.out << first.errors;
   EXPECT_EQ(steps(),
-            "doctor passed, conformance passed, replay passed, campaign passed, timings passed, "
-            "diff left out");
+            "doctor passed, conformance passed, replay passed, timings passed, diff left out, "
+            "campaign passed");
   EXPECT_NE(read("box/corpus.txt"), "");
 
   EXPECT_EQ(shell(planted + command("--steer")).code, 1);
@@ -69,7 +69,7 @@ TEST_F(Nightly, AFaultFailsUntilItIsAcceptedAndItsNightsAreOnThePage) {
   EXPECT_EQ(sighting("wrong-value").at("nights"), 3);
   EXPECT_THAT(
       read("box/report.html"),
-      AllOf(HasSubstr("<title>Passed"), HasSubstr("not seen tonight"), HasSubstr("class=\"trend\""),
+      AllOf(HasSubstr("<title>Passed"), HasSubstr("accepted as"), HasSubstr("class=\"trend\""),
             HasSubstr("last good night"), HasSubstr("no longer match")));
 }
 
@@ -148,6 +148,57 @@ TEST_F(Nightly, AModelMayGainALayerAndIsHeldWhenItLosesOne) {
   const Answer lost = shell("DNNFUZZ_REGRESSION=no-dilation" + night);
   EXPECT_EQ(lost.code, 1);
   EXPECT_THAT(lost.out, HasSubstr("model: hold (wide: lost-support"));
+}
+
+TEST_F(Nightly, AFaultIsGoneOnlyAfterAnUpgradeAndTheNoticeLeadsWithThat) {
+  const std::string night =
+      command(R"(--notify 'echo "$DNNFUZZ_SUBJECT" >subject; cat >message')", "--cases 5");
+  ASSERT_EQ(shell(planted + night).code, 1);
+  EXPECT_THAT(read("subject"), testing::StartsWith("dnnfuzz: Failed: 1 new finding"));
+  EXPECT_LT(read("message").find("wrong-value"), read("message").find("Not tested"));
+  const std::string faulty = read("box/nights.json");
+  ASSERT_EQ(shell(night).code, 0);
+  EXPECT_THAT(read("box/report.html"), HasSubstr("not seen tonight"));
+  EXPECT_THAT(read("message"), testing::Not(HasSubstr("gone")));
+
+  Json nights = Json::parse(faulty);
+  nights["nights"][0]["box"]["cuDNN"] = "cuDNN 9.1.0";
+  write_file(folder / "box/nights.json", nights.dump());
+  ASSERT_EQ(shell(night).code, 0);
+  EXPECT_THAT(read("subject"), testing::StartsWith("dnnfuzz: Passed: 1 fault gone since stand-in"));
+  EXPECT_THAT(read("message"), HasSubstr("## Gone since the upgrade\n\n- wrong-value"));
+  EXPECT_EQ(sighting("wrong-value").at("gpus"), Json{"stand-in"});
+  EXPECT_GT(sighting("wrong-value").at("count"), 1);
+
+  ASSERT_EQ(shell(planted + night).code, 1);
+  EXPECT_EQ(sighting("wrong-value").at("gone_since"), "");
+}
+
+TEST_F(Nightly, ShortNightsTakeTheConformanceSuiteInTurns) {
+  const std::string night =
+      "$DNNFUZZ nightly --no-gpu --out box --op conv.fwd --sizes tiny --seed 1 --time 1s";
+  const auto tested = [&] {
+    std::set<std::string> cases;
+    for (const Json& suite :
+         Json(Json::parse(read("box/latest/conformance.json")).at("testsuites"))) {
+      for (const Json& test : suite.at("testsuite")) {
+        if (test.contains("verdict"))
+          cases.insert(suite.value("name", "") + "." + test.value("name", ""));
+      }
+    }
+    return cases;
+  };
+  const Answer first = shell(night);
+  ASSERT_EQ(first.code, 0) << first.out << first.errors;
+  EXPECT_THAT(first.out, HasSubstr("left for the next nights"));
+  const std::string next = tonight().at("next_test");
+  EXPECT_THAT(tested(), testing::AllOf(testing::Not(testing::IsEmpty()),
+                                       testing::Not(testing::Contains(next))));
+  ASSERT_EQ(shell(night).code, 0);
+  EXPECT_NE(tonight().at("next_test"), next);
+  EXPECT_EQ(
+      Json::parse(read("box/latest/conformance.json"))["testsuites"][0]["testsuite"][0]["name"],
+      next.substr(next.find('.') + 1));
 }
 
 TEST_F(Nightly, CanFailOnlyOnAFindingsFirstNight) {
@@ -235,7 +286,7 @@ with sqlite3.connect('box/latest/replay/run.db') as store:
             0);
   const Answer second = shell(night);
   EXPECT_EQ(second.code, 1) << second.out << second.errors;
-  EXPECT_THAT(steps(), HasSubstr("campaign passed, timings left out, diff failed"));
+  EXPECT_THAT(steps(), HasSubstr("timings left out, diff failed, campaign passed"));
   EXPECT_THAT(second.out, HasSubstr("workspace-growth conv.fwd"));
 }
 

@@ -90,6 +90,8 @@ Campaign campaign_of(const Options& options) {
     campaign.seconds = default_seconds;
   if (!options.triage_time.empty())
     campaign.triage_seconds = parse_seconds("--triage-time", options.triage_time);
+  if (!options.known_time.empty())
+    campaign.known_seconds = parse_seconds("--known-time", options.known_time);
   campaign.shard = parse_shard(options.shard);
   if (campaign.shard.count > 1 && options.seed.empty() && campaign.cases != corpus_size)
     throw InputError("--shard needs --seed, so that all shards draw from one sequence");

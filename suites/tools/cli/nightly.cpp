@@ -38,7 +38,8 @@ void check_campaign_options(Options options) {
 }
 
 Words fixed_cases(const Options& options) {
-  constexpr int64_t default_count = 1000;
+  const double seconds = options.time.empty() ? 1e9 : parse_seconds("--time", options.time);
+  const auto default_count = static_cast<int64_t>(std::clamp(10 * seconds, 10.0, 1000.0));
   const int64_t count = options.fixed_cases.empty()
                             ? default_count
                             : parse_count("--fixed-cases", options.fixed_cases, 1, 100'000);
@@ -78,14 +79,17 @@ nightly::Schedule schedule_of(const Options& options, FailOn rule) {
   schedule.record = arguments_for(options, {Group::record});
   schedule.known = arguments_for(options, {Group::known});
   schedule.triage = arguments_for(options, {Group::triage});
-  schedule.campaign = arguments_for(options, {Group::drawing, Group::effort});
+  Options timeless = options;
+  timeless.time.clear();
+  schedule.campaign = arguments_for(timeless, {Group::drawing, Group::effort});
+  if (!options.time.empty()) schedule.seconds = parse_seconds("--time", options.time);
   if (options.sizes.empty())
     schedule.campaign.insert(schedule.campaign.end(), {"--sizes", "practical"});
   // The steps look into all that could fail the night, and the night decides.
   const bool is_practical_only = !fails(rule_for_reports(rule), {.is_practical = false});
   schedule.fail_on = {"--fail-on",
                       name_of(is_practical_only ? FailOn::practical : FailOn::unlisted)};
-  schedule.conformance_filter = options.conformance.empty() ? "*" : options.conformance;
+  schedule.conformance_filter = options.conformance;
   schedule.timed_cases = timed_cases(options);
   schedule.has_own_timings = !options.timings.empty();
   schedule.workloads = arguments_for(options, {Group::workload});

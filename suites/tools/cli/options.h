@@ -16,7 +16,7 @@ struct Options {
   bool memory_pressure = false, sanitize = false;
   std::string sanitizer_tool, check;
   std::string op, seed, sizes, cases, time, triage_time, corpus, jobs, shard, fail_on, out,
-      repetitions, least_share, own_cases;
+      repetitions, least_share, own_cases, known_time, first;
   bool json = false, verbose = false;
   Words known, builds, workload;
   std::string old_build, new_build, format, reason;

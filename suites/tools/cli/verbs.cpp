@@ -167,7 +167,7 @@ void add_nightly_verb(Verbs& verbs) {
                   "Check this machine, test, fuzz, time, and compare with the last good night",
                   "--out /var/lib/dnnfuzz --time 2h --known team.toml"});
   verb.take(&Options::out, "The same folder every night (dnnfuzz-nightly)")
-      .take(&Options::time, "How long the campaign fuzzes (1h)")
+      .take(&Options::time, "How long the night takes; a new fault's triage may add to it (1h)")
       .take(&Options::triage_time, "How long each step shrinks, as in run")
       .take(&Options::jobs, "The campaign's workers, as in run")
       .take(&Options::fail_on,

@@ -107,6 +107,10 @@ void explain_fault(const Replay& replay, const Case& subject, bool is_legal, Par
 /// The paste may come from another version or GPU than this machine has.
 void explain_no_fault(const Replay& replay, const Case& subject, const KnownIssues& issues,
                       bool is_sound, Paragraph& paragraph) {
+  // A pattern may be wide where the cures say what the fault needs.
+  const auto has_its_cause = [&](const std::string& cure) {
+    return with_cure(subject, cure).has_value();
+  };
   for (const KnownIssue& issue : issues) {
     if (issue.advisory) {
       if (exposure_of(issue, replay.environment, subject, "") == Exposure::certain)
@@ -117,7 +121,7 @@ void explain_no_fault(const Replay& replay, const Case& subject, const KnownIssu
     const bool is_same_api = issue.examples.empty() ||
                              parse_case(issue.examples.front()).is_legacy() == subject.is_legacy();
     if (issue.is_for(replay.environment) && !issue.patterns.empty() && issue.fits(subject) &&
-        is_same_api)
+        is_same_api && std::ranges::all_of(issue.cures, has_its_cause))
       paragraph.text += row("known", "It has the shape of the known issue " + issue_text(issue));
   }
   if (!is_sound) return;

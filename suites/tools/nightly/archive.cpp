@@ -38,7 +38,9 @@ void write_pages(const Page& page, const fs::path& folder, const fs::path& own) 
 
 Archive::Archive(const fs::path& folder, int64_t nights_kept)
     : folder_(claimed(folder)), lock_(folder), nights(read_nights(folder / nights_file)) {
-  nights.nights.push_back({new_name()});
+  nights.nights.push_back(
+      {.name = new_name(),
+       .next_test = nights.nights.empty() ? "" : nights.nights.back().next_test});
   // Before anything is written, so that a full disk can get well.
   prune(nights_kept);
   write_file(folder_ / nights_file, nights_json(nights));

@@ -32,6 +32,16 @@ constexpr int interrupted = 130;
 /// Slurm and Kubernetes both wait 30 s between SIGTERM and SIGKILL.
 constexpr double grace_seconds = 15;
 
+/// Shares of a night's time.
+constexpr double most_for_conformance = 0.4;
+constexpr double least_for_campaign = 0.25;
+constexpr double for_known_faults = 0.02;
+constexpr double for_triage = 0.2;
+
+Words time_option(const char* name, double seconds) {
+  return {name, fmt::format("{:.3f}s", std::max(seconds, 0.001))};
+}
+
 Words joined(std::initializer_list<Words> parts) {
   Words all;
   for (const Words& part : parts) all.insert(all.end(), part.begin(), part.end());
@@ -67,10 +77,10 @@ class NightRunner {
     doctor();
     conformance();
     replay();
-    campaign();
     timings();
     confirm_slower_steps();
     diff();
+    campaign();
     if (end_state_.breakdown.empty() && !end_state_.is_interrupted) count_gpus();
     return conclude();
   }
@@ -83,7 +93,7 @@ class NightRunner {
     tonight.cause = join(causes_, "; ");
     if (conclusion == Conclusion::passed) tonight.verdict = "passed";
     if (conclusion == Conclusion::failed) tonight.verdict = "failed";
-    reader_.conclude(conclusion == Conclusion::failed);
+    reader_.conclude(conclusion);
     if (is_misused_) return bad_usage;
     return std::array{0, 1, unfit_machine, own_fault, interrupted}.at(
         static_cast<size_t>(conclusion));
@@ -106,12 +116,25 @@ class NightRunner {
         {{schedule_.program, verb, "--out", folder_ / name}, schedule_.where, schedule_.limits});
   }
 
+  [[nodiscard]] Words share_of_time(const char* option, double share) const {
+    return schedule_.seconds ? time_option(option, share * *schedule_.seconds) : Words{};
+  }
+
+  /// A night that is too short for the whole suite goes on where the last one stopped.
+  [[nodiscard]] Words conformance_extent() const {
+    if (!schedule_.conformance_filter.empty())
+      return {"--gtest_filter=" + schedule_.conformance_filter};
+    const std::string& first = archive_.tonight().next_test;
+    return joined({share_of_time("--time", most_for_conformance),
+                   first.empty() ? Words{} : Words{"--first", first}});
+  }
+
   void conformance() {
     const std::string results = "--gtest_output=json:" + (folder_ / "conformance.json").string();
     const std::string program = fs::path(schedule_.program).replace_filename("dnnfuzz-conformance");
     step("conformance",
-         joined({{program, "--gtest_brief=1", results,
-                  "--gtest_filter=" + schedule_.conformance_filter},
+         joined({{program, "--gtest_brief=1", results},
+                 conformance_extent(),
                  schedule_.where,
                  schedule_.limits,
                  schedule_.share,
@@ -157,6 +180,7 @@ class NightRunner {
                  schedule_.share,
                  schedule_.record,
                  schedule_.fail_on,
+                 share_of_time("--known-time", for_known_faults),
                  more,
                  {"--corpus", corpus, "--own-cases", std::to_string(own), "--jobs", "1", "--seed",
                   "0"}}),
@@ -182,10 +206,22 @@ class NightRunner {
     });
   }
 
+  /// What the other steps have left. Triage takes its share only if there is something new.
+  [[nodiscard]] Words campaign_time() const {
+    if (!schedule_.seconds) return {};
+    const double night = *schedule_.seconds;
+    const double left = (1 - for_known_faults) * night - clock_.seconds();
+    return joined({time_option("--time", std::max(left, least_for_campaign * night)),
+                   share_of_time("--known-time", for_known_faults),
+                   schedule_.triage.empty()
+                       ? time_option("--triage-time", std::max(60.0, for_triage * night))
+                       : Words{}});
+  }
+
   void campaign() {
     Words arguments =
         joined({testing("run", "campaign"), schedule_.known, schedule_.triage, schedule_.share,
-                schedule_.record, schedule_.fail_on, schedule_.campaign});
+                schedule_.record, schedule_.fail_on, schedule_.campaign, campaign_time()});
     if (schedule_.is_steered) arguments.emplace_back("--steer");
     if (schedule_.is_steered && has_carried_cases())
       arguments.insert(arguments.end(), {"--corpus", archive_.corpus()});
@@ -374,6 +410,7 @@ class NightRunner {
   Archive& archive_;
   StepReader& reader_;
   fs::path folder_;
+  Stopwatch clock_;
   EndState end_state_;
   Words causes_;
   bool is_misused_ = false;

@@ -13,17 +13,18 @@ struct Schedule {
   std::string program;
   std::string command;  ///< as typed, for the report
   /// Options, by the steps that take them.
-  Words where;      ///< all: the library, the GPU and the tier
-  Words limits;     ///< all but the doctor
-  Words known;      ///< all that judge findings
-  Words share;      ///< conformance, the replay and the campaign
-  Words record;     ///< the same
-  Words fail_on;    ///< for the steps that are runs
-  Words triage;     ///< the replay and the campaign
-  Words campaign;   ///< the campaign alone
-  Words workloads;  ///< the replay and the timings
-  std::string conformance_filter;
-  Words timed_cases;  ///< none without a GPU
+  Words where;                     ///< all: the library, the GPU and the tier
+  Words limits;                    ///< all but the doctor
+  Words known;                     ///< all that judge findings
+  Words share;                     ///< conformance, the replay and the campaign
+  Words record;                    ///< the same
+  Words fail_on;                   ///< for the steps that are runs
+  Words triage;                    ///< the replay and the campaign
+  Words campaign;                  ///< the campaign alone, but for its time
+  Words workloads;                 ///< the replay and the timings
+  std::optional<double> seconds;   ///< of the whole night
+  std::string conformance_filter;  ///< with one, the step runs to its end
+  Words timed_cases;               ///< none without a GPU
   bool times_workloads = false;
   bool has_own_timings = false;  ///< then they are owed an answer too
   Words own_cases;               ///< the user's, each of which must run

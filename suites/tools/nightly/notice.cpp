@@ -19,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double delivery_seconds = 120;
+constexpr size_t longest_subject = 120;
 
 /// A full disk is among the things to be told, so it must not stop a delivery.
 void save_outbox(const Outbox& outbox, const fs::path& archive) {
@@ -34,7 +35,8 @@ void save_outbox(const Outbox& outbox, const fs::path& archive) {
 NightMessage message_of(const Page& summary, const fs::path& archive) {
   std::error_code ignored;
   return {lower_case(summary.verdict),
-          one_line(fmt::format("dnnfuzz: {}: {}", summary.verdict, summary.title)),
+          one_line(fmt::format("dnnfuzz: {}: {} ({})", summary.verdict,
+                               summary.headline.substr(0, longest_subject), summary.title)),
           page_markdown(summary), fs::read_symlink(archive / "latest", ignored) / "report.html"};
 }
 
@@ -77,6 +79,7 @@ Notice notice_of(const Page& summary, const Nights& nights, const NightDetails& 
     if (observation.fails) notice.topics.insert(observation.entry.title);
     if (observation.is_news) notice.topics.insert("news: " + observation.entry.title);
   }
+  for (const std::string& title : newly_gone(nights)) notice.topics.insert("gone: " + title);
   for (const auto& entry : details.slower_steps) notice.topics.insert("slower: " + entry.first);
   for (const std::string& change : nights.box_changes()) notice.topics.insert(change);
   for (const NightStep& step : nights.nights.back().steps) {

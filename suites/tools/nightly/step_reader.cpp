@@ -56,7 +56,7 @@ void StepReader::observe(PageEntry entry, FaultTraits fault, const Finding& find
   const Sighting& sighting = archive_.nights.sightings.at(entry.title);
   fault.has_failed_a_night = sighting.has_failed_a_night;
   const Observation seen{entry, fails(rule_, fault), true,
-                         is_news(rule_, fault) && sighting.nights == 1};
+                         is_news(rule_, fault) && sighting.nights == 1, finding.is_known()};
   alarms_ += seen.fails ? 1 : 0;
   std::vector<Observation>& all = details.observations;
   std::erase_if(all, [&](const Observation& earlier) {
@@ -72,7 +72,37 @@ void StepReader::observe(PageEntry entry, FaultTraits fault, const Finding& find
                   std::ranges::count_if(all, &Observation::is_news);
 }
 
-void StepReader::conclude(bool has_failed) {
+void StepReader::note_sound_cases(const std::string& step) {
+  StoredResults results(path_of(step), StoredResults::Order::by_index);
+  while (const std::optional<Result> result = results.next()) {
+    const Verdict verdict = result->verdict;
+    if (verdict == Verdict::pass || verdict == Verdict::refused || verdict == Verdict::unsupported)
+      sound_lines_.insert(result->line);
+  }
+}
+
+/// That it was not seen says nothing unless tonight has looked for it.
+bool StepReader::is_seen_to_be_gone(const std::string& title, Conclusion conclusion) const {
+  const auto is_it = [&](const Observation& each) { return each.entry.title == title; };
+  if (std::ranges::any_of(details.observations, is_it)) return false;
+  const Words& lines = archive_.nights.sightings.at(title).lines;
+  if (!lines.empty()) return sound_lines_.contains(lines.back());
+  // A failed test is the first of the next night's, and a regression shows in every comparison.
+  const std::vector<NightStep>& steps = archive_.tonight().steps;
+  const auto diff = std::ranges::find(steps, "diff", &NightStep::name);
+  const bool is_compared = diff != steps.end() && diff->state != NightStep::State::left_out;
+  return conclusion <= Conclusion::failed && (is_compared || title.starts_with("conformance "));
+}
+
+void StepReader::conclude(Conclusion conclusion) {
+  for (auto& [title, sighting] : archive_.nights.sightings) {
+    const std::string upgrade = archive_.nights.upgrade_since(sighting.last_night);
+    if (!sighting.gone_since.empty() || upgrade.empty() || !is_seen_to_be_gone(title, conclusion))
+      continue;
+    sighting.gone_since = upgrade;
+    sighting.gone_night = archive_.tonight().name;
+  }
+  const bool has_failed = conclusion == Conclusion::failed;
   for (const Observation& observation : details.observations) {
     if (!observation.is_confirmed) continue;
     Sighting& sighting = archive_.nights.sightings.at(observation.entry.title);
@@ -95,11 +125,16 @@ void StepReader::observe_failed_tests(const Run& replay) {
         }))
       explained.insert(result->line);
   }
+  bool is_first = true;
   for (const PageEntry& test : std::exchange(failed_tests_, {})) {
     const std::string& line = test.facts.front().text;
-    if (!explained.contains(line))
-      observe(test, {.is_practical = is_practical(line, replay.facts.environment),
-                     .is_wrong_result = true});
+    if (explained.contains(line)) continue;
+    const int64_t alarms = alarms_;
+    observe(test, {.is_practical = is_practical(line, replay.facts.environment),
+                   .is_wrong_result = true});
+    // No replay brings it back, so the next night must reach it, however short that is.
+    if (alarms_ > alarms && std::exchange(is_first, false))
+      archive_.tonight().next_test = split(test.title, ' ').back();
   }
 }
 
@@ -114,8 +149,14 @@ std::string StepReader::read_conformance(const std::string& step) {
   const Json document = Json::parse(read_user_file(path_of(step + ".json"), int64_t{256} << 20));
   int64_t passed = 0;
   int64_t skipped = 0;
+  std::map<int64_t, std::string> late;  // by their turn
   for (const Json& suite : document.at("testsuites")) {
     for (const Json& test : suite.at("testsuite")) {
+      const std::string name = suite.value("name", "") + "." + test.value("name", "");
+      if (test.contains("late")) {
+        late.emplace(std::stoll(test.at("late").get<std::string>()), name);
+        continue;
+      }
       const bool is_skipped = test.value("result", "") == "SKIPPED";
       skipped += is_skipped ? 1 : 0;
       passed += is_skipped || test.contains("failures") ? 0 : 1;
@@ -124,8 +165,7 @@ std::string StepReader::read_conformance(const std::string& step) {
       // A failure with no case is the machine's, and ends the night.
       if (!test.contains("failures") || !test.contains("case")) continue;
       cases_to_replay.push_back(test.at("case"));
-      failed_tests_.push_back({.title = fmt::format("conformance {}.{}", suite.value("name", ""),
-                                                    test.value("name", "")),
+      failed_tests_.push_back({.title = "conformance " + name,
                                .kind = "conformance",
                                .cases = 1,
                                .facts = {{"case", test.at("case")},
@@ -133,6 +173,10 @@ std::string StepReader::read_conformance(const std::string& step) {
     }
   }
   details.tested.push_back(fmt::format("{}: {} passed", step, counted(passed, "case")));
+  archive_.tonight().next_test = late.empty() ? "" : late.begin()->second;
+  if (!late.empty())
+    details.untested.push_back(fmt::format("{}: {} left for the next nights, for want of time",
+                                           step, counted(std::ssize(late), "case")));
   alarms_ += rule_ == FailOn::never ? 0 : std::ssize(failed_tests_);
   if (skipped > 0)
     details.untested.push_back(fmt::format("{}: {} skipped", step, counted(skipped, "case")));
@@ -171,6 +215,7 @@ void StepReader::note_scope(const std::string& step, const Run& run) {
 std::string StepReader::read_campaign(const std::string& step) {
   const Run run = read_run(path_of(step));
   note_scope(step, run);
+  if (step != "campaign") note_sound_cases(step);
   for (const Finding& finding : run.findings) {
     // A fault that fails nothing must not take in one that does.
     if (!finding.is_known() && fails(rule_for_reports(rule_), traits_of(finding)))

@@ -18,8 +18,8 @@ class StepReader {
   /// Those of a step that ran `bench`.
   [[nodiscard]] std::vector<TimedStep> timed_steps(const std::string& step) const;
 
-  /// Notes which findings have now failed a night that ran to its end.
-  void conclude(bool has_failed);
+  /// Notes which findings have now failed a night that ran to its end, and which are gone.
+  void conclude(Conclusion conclusion);
 
   /// Sightings so far that fail the night, counted for each step that had them.
   [[nodiscard]] int64_t alarms() const { return alarms_; }
@@ -35,13 +35,16 @@ class StepReader {
   void observe(PageEntry entry, FaultTraits fault, const Finding& finding = {});
   void observe_failed_tests(const Run& replay);
   [[nodiscard]] bool is_symptom(const Finding& finding) const;
+  void note_sound_cases(const std::string& step);
+  [[nodiscard]] bool is_seen_to_be_gone(const std::string& title, Conclusion conclusion) const;
   void note_scope(const std::string& step, const Run& run);
 
   Archive& archive_;
   FailOn rule_;
   int64_t alarms_ = 0;
   std::vector<PageEntry> failed_tests_;
-  std::vector<Finding> causes_;  ///< of tonight's new findings
+  std::set<std::string> sound_lines_;  ///< that a replay ran, and found nothing in
+  std::vector<Finding> causes_;        ///< of tonight's new findings
 };
 
 }  // namespace dnnfuzz::nightly
