@@ -23,6 +23,7 @@ class Importer {
     add_pytorch_readers(readers_, imported);
     add_xla_reader(readers_, imported);
     add_frontend_reader(readers_, imported);
+    add_transformer_engine_reader(readers_, imported);
     add_plan_reader(readers_, imported);
     add_benchdnn_reader(readers_, imported, options.folder);
     add_case_line_reader(readers_, imported);

@@ -66,6 +66,9 @@ const std::multimap<std::string, std::string>& keys_of(const std::string& operat
         {"prePad", "resample.prePaddingA"},
         {"postPad", "resample.postPaddingA"},
         {"nanOpt", "resample.nanOpt"}}},
+      {"SDPA", {{"dropoutProbability", "dropoutProbability"}}},
+      {"DIAGONAL", {}},
+      {"SOFTMAX", {}},
       {"RESHAPE", {}}};
   const auto found = keys.find(operation.substr(0, operation.find('_')));
   if (found == keys.end())
@@ -75,9 +78,30 @@ const std::multimap<std::string, std::string>& keys_of(const std::string& operat
 
 Call operation_of(const Json& node, const Json& tensors) {
   static const Regex affixes("^CUDNN_BACKEND_OPERATION_|_DESCRIPTOR$");
-  static const Names roles{{"X", "x"},    {"W", "w"},    {"Y", "y"},   {"B", "b"},
-                           {"T", "t"},    {"dX", "dx"},  {"dW", "dw"}, {"dY", "dy"},
-                           {"matA", "a"}, {"matB", "b"}, {"matC", "c"}};
+  static const Names roles{{"X", "x"},
+                           {"W", "w"},
+                           {"Y", "y"},
+                           {"B", "b"},
+                           {"T", "t"},
+                           {"dX", "dx"},
+                           {"dW", "dw"},
+                           {"dY", "dy"},
+                           {"Q", "q"},
+                           {"K", "k"},
+                           {"V", "v"},
+                           {"O", "o"},
+                           {"seqLenQ", "seqLenQ"},
+                           {"seqLenKV", "seqLenKV"},
+                           {"cuSeqLenQ", "cuSeqLenQ"},
+                           {"cuSeqLenKV", "cuSeqLenKV"},
+                           {"blockMask", "blockMask"},
+                           {"stats", "stats"},
+                           {"pageTableK", "pageTableK"},
+                           {"pageTableV", "pageTableV"},
+                           {"dropoutSeed", "dropoutSeed"},
+                           {"matA", "a"},
+                           {"matB", "b"},
+                           {"matC", "c"}};
   // The log follows each enumerator with its number, which is read only for these.
   static const Names numbers{{"CUDNN_RESAMPLE_AVGPOOL", "2"},
                              {"CUDNN_RESAMPLE_AVGPOOL_INCLUDE_PADDING", "2"},
@@ -93,9 +117,26 @@ Call operation_of(const Json& node, const Json& tensors) {
     call.values.emplace_back(ours, value);
   }
   for (const auto& [theirs, ours] : roles) {
-    if (node.contains(theirs)) add_tensor(call, ours + "Desc", tensors, node[theirs]);
+    // The operands of attention's softmax are listed nowhere.
+    if (node.contains(theirs) && call.name != "SOFTMAX")
+      add_tensor(call, ours + "Desc", tensors, node[theirs]);
+  }
+  // The newer operations name their tensors as the log does.
+  for (const auto& [key, reference] : node.items()) {
+    if (key.ends_with("Desc")) add_tensor(call, key, tensors, reference);
   }
   return call;
+}
+
+/// Unified attention holds its steps on the scores, and its softmax. The log lists them after it.
+void add_operations(Graph& graph, const Json& node, const Json& tensors) {
+  graph.push_back(operation_of(node, tensors));
+  if (node.contains("subgraph")) {
+    const Json& steps = node["subgraph"];
+    for (const char* list : {"nodes", "tensors"}) check_size(member(steps, list));
+    for (const Json& step : steps["nodes"]) graph.push_back(operation_of(step, steps["tensors"]));
+  }
+  if (node.contains("softmax")) graph.push_back(operation_of(node["softmax"], tensors));
 }
 
 /// What follows the graph may hold megabytes of compiled kernels, and is often cut off.
@@ -104,7 +145,7 @@ void read_plan(const Match& match, ImportResult& imported) {
   read_first_object(match.text.substr(match.text.find('{')), [&](const Json& json) {
     for (const char* list : {"nodes", "tensors"}) check_size(member(json, list));
     Graph graph;
-    for (const Json& node : json["nodes"]) graph.push_back(operation_of(node, json["tensors"]));
+    for (const Json& node : json["nodes"]) add_operations(graph, node, json["tensors"]);
     if (graph.empty()) throw InputError("the graph has no nodes");
     CaseBuilder builder = read_graph(graph);
     builder.engine = engine.group(match.text).value_or("");

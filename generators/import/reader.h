@@ -28,6 +28,7 @@ void add_tensorflow_readers(Readers& readers, ImportResult& imported);
 void add_pytorch_readers(Readers& readers, ImportResult& imported);
 void add_xla_reader(Readers& readers, ImportResult& imported);
 void add_frontend_reader(Readers& readers, ImportResult& imported);
+void add_transformer_engine_reader(Readers& readers, ImportResult& imported);
 void add_plan_reader(Readers& readers, ImportResult& imported);
 /// `--batch` files are looked for in `folder`; with none they are not read.
 void add_benchdnn_reader(Readers& readers, ImportResult& imported,

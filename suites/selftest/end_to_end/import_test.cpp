@@ -133,6 +133,23 @@ TEST_F(ImportLoop, RaggedPagedDroppedAndNarrowForms) {
   }
 }
 
+TEST_F(ImportLoop, ThePlanJsonOfUnifiedAttention) {
+  const std::string sizes = " type=f16 heads=2 queries=64 keys=64 depth=64 form=unified ";
+  for (const std::string& line :
+       canonical({"attention.fwd" + sizes + "causal=1 window=32 dropout=0.1 sink=1",
+                  "attention.fwd" + sizes + "bias=1 cumulative=1 key_lengths=63",
+                  "attention.bwd" + sizes + "causal=1"})) {
+    const Answer answer = shell(
+        fmt::format("rm -f api.*.log\n{}env -u DNNFUZZ_DRIVER_LIBRARY $DNNFUZZ replay --cudnn 9.29 "
+                    "--gpu h100 {} reload=1 heuristic=a >&2\n"
+                    "cat api.*.log | grep -o '{{\"cudnnVersion.*operationGraph.*' | tail -1 | "
+                    "$DNNFUZZ import -",
+                    logging, line));
+    EXPECT_THAT(parse_corpus(answer.out, "the output"), testing::ElementsAre(line))
+        << answer.errors;
+  }
+}
+
 TEST_F(ImportLoop, OperationsThatNeverReachAGraph) {
   for (const char* version : {"", "8.9.7 12"})
     expect_loop(version, "--tier descriptor", graph_cases());
