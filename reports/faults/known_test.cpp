@@ -171,5 +171,19 @@ TEST(Evidence, GivesTheNarrowestPatternOverTheFieldsThatMatter) {
             "conv.dgrad api=graph type=bf16|f16 layout=nchw stride>=3 dilation>=70");
 }
 
+TEST(Advisory, ForAMistypedGpuIsRefused) {
+  const auto with_gpu = [](const std::string& gpu) {
+    return parse_known_issues(
+        "[[advisory]]\nid = 'a'\nsymptom = 'crash'\ncase = 'conv.fwd'\n"
+        "reason = 'r'\nsource = 's'\ngpus = '" +
+            gpu + "'",
+        "team.toml");
+  };
+  for (const char* gpu : {"h100", "NVIDIA H100 80GB HBM3", "A100-SXM4-80GB", "RTX 4090", "V100"})
+    EXPECT_EQ(with_gpu(gpu).at(0).gpus, Words{gpu});
+  for (const char* gpu : {"h1000", "hopper", "sm90", "b20"})
+    EXPECT_THROW(with_gpu(gpu), InputError) << gpu;
+}
+
 }  // namespace
 }  // namespace dnnfuzz

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <regex>
 #include <set>
 
 #include "reference/core/errors.h"
@@ -50,10 +51,23 @@ Words with_shared_keys(Words keys) {
   return keys;
 }
 
+/// An advisory for a mistyped GPU would match nothing, and the model would get a go.
+void check_gpu_name(const std::string& name) {
+  static const std::regex model(
+      "(nvidia|tesla|geforce)*(t4|[pv]100|a(2|10g?|16|30|40|100|800|[2-6]000)|l(4|20|40s?)|"
+      "h(20|100|200|800)|gh200|b[123]00|gb(10|200|300)|(rtx|gtx|quadro|titan)[a-z0-9]*|standin)"
+      "((sxm|pcie|nvl|hbm|ada|[0-9]+gb)[a-z0-9]*)?");
+  const std::string letters = std::regex_replace(lower_case(name), std::regex("[^a-z0-9]"), "");
+  if (!std::regex_match(letters.substr(0, 64), model))
+    throw InputError(excerpt(name) +
+                     " is no GPU that dnnfuzz knows; correct it, or give `capabilities`");
+}
+
 void set_advisory_key(Advisory& advisory, const std::string& key, const toml::node& node) {
   find_word("key", key,
             with_shared_keys({"symptom", "source", "engines", "workaround", "near_miss", "vague"}));
   if (key == "vague" && !node.is_boolean()) throw InputError("expected true or false");
+  if (key == "gpus") std::ranges::for_each(items_of(node), check_gpu_name);
   if (key == "vague") advisory.is_vague = node.value_or(false);
   if (key == "source") advisory.sources = texts_of(node);
   if (key == "workaround") advisory.workaround = only_text_of(node);

@@ -314,7 +314,7 @@ TEST_F(LegacyCall, AnIllegalCaseIsLaunchedWhereOnlyTheCallCanRefuseIt) {
 TEST_F(LegacyCall, ASamplersGridCoversAResultOfTheWrongSize) {
   for (const std::string line : {"sampler.fwd y.dims=8x5x3x12", "sampler.bwd dy.dims=8x5x3x12"})
     EXPECT_THAT(dnnfuzz("replay --cudnn $STANDIN " + line + " n=8 c=5").out,
-                Not(HasSubstr("memory")))
+                testing::AllOf(testing::StartsWith("lenient"), HasSubstr("1 planned")))
         << line;
 }
 
