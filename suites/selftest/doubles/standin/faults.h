@@ -1,5 +1,31 @@
 // Faults that a test can plant in the stand-in, through DNNFUZZ_STANDIN_FAULT=name[,engine].
-// Semicolons part the faults of different engines.
+// Semicolons part the faults of different engines. The engine is a graph engine's index, legacy:N,
+// or graph or legacy for all of one API. With gpu:N, the fault is on that device alone.
+//
+// The other variables of the test doubles and the tests:
+// - DNNFUZZ_STANDIN_MUTANT: kind,seed plants a fault from mutants.h, in any op, at a place that the
+//   seed chooses
+// - DNNFUZZ_REGRESSION: gives libdnnfuzz_regressed.so a regression from
+//   suites/selftest/doubles/regressed.cpp, such as crash or slow-run
+// - DNNFUZZ_STANDIN_CAPABILITY: the compute capability; 100 plans for the B200 profile
+// - LD_LIBRARY_PATH: puts another real cuDNN behind the stand-in
+// - DNNFUZZ_STANDIN_GPUS: the devices' names, separated by commas
+// - DNNFUZZ_STANDIN_ERROR: the number of the CUDA error that the fault sticky_error gives
+// - DNNFUZZ_STANDIN_OUTPUT: which output, from 0, the fault wrong_element spoils
+// - DNNFUZZ_STANDIN_MEGABYTES: the device's size
+// - DNNFUZZ_STANDIN_COMPUTE_MODE: the compute mode that the device reports, as CUcomputemode counts
+// - DNNFUZZ_STANDIN_COPIES: a file that gets the size of each copy between host and device
+// - DNNFUZZ_STANDIN_SLEEPS: computes nothing, and sleeps for its kernels and for compiling
+// - DNNFUZZ_STANDIN_WEIGHT_GAP: lays out recurrent weights with gaps
+// - DNNFUZZ_STANDIN_BUILDS: a file that gets a line for each cudnnBuildRNNDynamic
+// - DNNFUZZ_STANDIN_NO_CAPTURE: makes every capture of a CUDA graph fail
+// - DNNFUZZ_TEST_CASES: how many cases of each op the false-alarm tests run
+// - DNNFUZZ_TEST_SEED: runs the Planted tests, and the test of what is drawn for an H100, on
+//   another seed
+// - DNNFUZZ_STANDIN_DRIVER: the driver's CUDA release, such as 12040
+// - DNNFUZZ_STANDIN_TAKEN_MEGABYTES: the memory that other processes hold
+// - DNNFUZZ_STANDIN_HOLDERS: those processes, as pid:megabytes ..., for the NVML double in
+//   build/standin/nvml
 #pragma once
 
 #include <cstdint>
