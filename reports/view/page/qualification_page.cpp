@@ -239,12 +239,12 @@ class Builder {
   Section tested_{.title = "Tested", .is_opening = true};
   Section untested_{.title = "Not tested", .is_opening = true};
   Section regressions_{"Regressions"};
-  Section waived_{"Regressions that your list of known issues accepts"};
-  Section changed_{"Changed, and no regression"};
-  Section better_{"Fixed or gained"};
-  Section shared_{"Faults that both builds have"};
+  Section waived_{.title = "Regressions that your list of known issues accepts", .is_detail = true};
+  Section changed_{.title = "Changed, and no regression", .is_detail = true};
+  Section better_{.title = "Fixed or gained", .is_detail = true};
+  Section shared_{.title = "Faults that both builds have", .is_detail = true};
   Section doubtful_{"Seen, but not confirmed"};
-  Section times_{"Timings"};
+  Section times_{.title = "Timings", .is_detail = true};
 };
 
 }  // namespace

@@ -60,6 +60,14 @@ std::string section(std::string_view title, const Words& notes) {
   return notes.empty() ? "" : fmt::format("\n{}\n{}", title, notes_text(notes));
 }
 
+std::string listed_text(const Finding& finding, const std::filesystem::path& folder, bool is_full) {
+  if (is_full) return finding_text(finding, folder);
+  return fmt::format("{} ({})\n", one_line(finding.signature.text()),
+                     counted(finding.count, "case")) +
+         row("layer", layers_text(finding.layers)) + row("case", finding.line) +
+         row("doubt", finding.doubt);
+}
+
 std::string findings_text(const Run& run, const std::filesystem::path& folder, bool is_verbose) {
   const int64_t known = std::ranges::count_if(run.findings, &Finding::is_known);
   if (run.findings.empty()) return run.facts.shortfall.empty() ? "\nNo findings.\n" : "";
@@ -67,16 +75,19 @@ std::string findings_text(const Run& run, const std::filesystem::path& folder, b
   text += known == 0 ? "\n"
                      : fmt::format(": {} new, {} known\n", std::ssize(run.findings) - known, known);
   bool has_left_out = false;
+  size_t printed = 0;
   for (size_t place = 0; place < run.findings.size(); ++place) {
     const Finding& finding = run.findings[place];
     if (is_verbose || !finding.is_known() || !finding.layers.empty() ||
         run.facts.fails_for(finding)) {
-      text += fmt::format("\n{}. {}", place + 1, finding_text(finding, folder));
+      const bool is_full = is_verbose || ++printed <= most_in_full;
+      text += fmt::format("\n{}. {}", place + 1, listed_text(finding, folder, is_full));
+      has_left_out = has_left_out || !is_full;
     } else {
       has_left_out = true;
     }
   }
-  if (has_left_out) text += "\nreport.html has the known ones, and --verbose prints them.\n";
+  if (has_left_out) text += "\nreport.html has the rest, and --verbose prints it.\n";
   const int64_t excused = std::ranges::count_if(run.findings, [&](const Finding& finding) {
     return !finding.is_known() && !run.facts.fails_for(finding);
   });
@@ -251,7 +262,8 @@ std::string summary_text(const Run& run, const std::filesystem::path& folder, bo
       "\n" + tested_text(run) + section("Not tested", untested_notes(run)) +
       section("Accepted though illegal (this fails no run)", reason_notes(run, Verdict::lenient));
   if (!run.unconfirmed.empty()) text += "\nSeen, but not confirmed\n";
-  for (const Finding& finding : run.unconfirmed) text += " - " + finding_text(finding, folder);
+  for (const Finding& finding : run.unconfirmed)
+    text += " - " + listed_text(finding, folder, is_verbose || finding.is_open);
   text += section("Faults in dnnfuzz itself", run.harness_errors);
   text += section("Known issues that no longer match", unmet_notes(run, true)) +
           section("Known issues that were not met", unmet_notes(run, false));

@@ -18,6 +18,8 @@ std::string row(std::string_view label, const std::string& text);
 /// A terminal gets this many items of a list that grows with the input. The stored reports have
 /// all.
 inline constexpr size_t most_printed = 100;
+/// How many findings the terminal gets with their details.
+inline constexpr size_t most_in_full = 3;
 /// An indented line that counts the items past those; nothing when there are none.
 std::string rest_text(size_t count);
 /// The notes as indented lines.

@@ -19,7 +19,8 @@ class Known : public Driving {
 };
 
 TEST_F(Known, EveryDefaultEntryForThisBuildStillShows) {
-  const Answer answer = shell("DNNFUZZ_DRIVER_LIBRARY= $DNNFUZZ known --cudnn $CUDNN --timeout 2s");
+  const Answer answer =
+      shell("DNNFUZZ_DRIVER_LIBRARY= $DNNFUZZ known --verbose --cudnn $CUDNN --timeout 2s");
   EXPECT_EQ(answer.code, 0) << answer.out << answer.errors;
   EXPECT_THAT(answer.out, HasSubstr("shows    dgrad-stride-times-dilation"));
   EXPECT_THAT(answer.out, HasSubstr("absent   wgrad-many-groups"));

@@ -124,7 +124,8 @@ std::string list_of_findings() {
     }
   }
   return fmt::format(
-      "{}\nThese need extreme or illegal cases, or are only predicted: {}.\n\nThese are oneDNN's: "
+      "{}\nThese need extreme, illegal or excluded cases, or are only predicted: {}.\n\nThese are "
+      "oneDNN's: "
       "{}.\n",
       practical, as_code(others), as_code(of_onednn));
 }

@@ -109,7 +109,7 @@ std::vector<Option> other_options() {
        "The cases that a run on this live GPU would draw; a name or a file, as for --gpu"},
       {"--json", &Options::json, "", none, dropped, "Print JSON"},
       {"--verbose", &Options::verbose, "", none, dropped,
-       "Also print known findings and changes of engine, as the report has them"},
+       "Print all that the report has: known findings, changes of engine, and every detail"},
       {"--format", &Options::format, "NAME", none, dropped,
        "html, junit, markdown or json (markdown)"},
       {"--reason", &Options::reason, "TEXT", none, dropped, "Why it is accepted"},

@@ -112,6 +112,7 @@ void add_reporting_verbs(Verbs& verbs) {
       .take(&Options::format);
   add(verbs, {"known", cli::known, "Replay the example of each known issue", "--known team.toml"})
       .take(&Options::known, "Check this list in place of the default one")
+      .take(&Options::verbose, "Print every entry of the default list")
       .take({target, library, device, budget});
   add(verbs, {"accept", accept, "Add findings or regressions to your list of known issues",
               "tonight 1 --known team.toml --reason 'ticket 4711'"})

@@ -74,6 +74,9 @@ class Confirmer {
       }
     }
     look_into_all(regressions, true);
+    // These decide nothing, so nobody should wait long for them.
+    constexpr double share_for_others = 0.15;
+    deadline_ = std::min(deadline_, clock_.seconds() + share_for_others * confirmation_.seconds);
     look_into_all(others, false);
     for (const Change& change : shared_) move_to_shared(change);
   }
@@ -85,9 +88,7 @@ class Confirmer {
     const auto [entry, is_new] = run_diff_.changes.try_emplace(change.difference, change);
     if (!is_new) entry->second.finding.count += change.finding.count;
   }
-  [[nodiscard]] double seconds_left() const {
-    return std::max(0.0, confirmation_.seconds - clock_.seconds());
-  }
+  [[nodiscard]] double seconds_left() const { return std::max(0.0, deadline_ - clock_.seconds()); }
 
   /// Those that only the new build was slow on come first, as they may be new hangs.
   void settle_slow_cases() {
@@ -233,7 +234,11 @@ class Confirmer {
     margins.plan_floor *= 2;
     margins.run_floor *= 10;
     AbBenchmark benchmark(builds_);
+    const Case original = parse_case(change.finding.line);
     const auto still_slower = [&](const Case& candidate) {
+      // Compiling would be another cost, and would take a thousand times as long to time.
+      if (original.has("compile") && candidate.flag("compile") && !original.flag("compile"))
+        return false;
       if (change.finding.is_practical &&
           !is_practical(candidate, builds_.after.environment.gpu_bytes))
         return false;
@@ -243,7 +248,7 @@ class Confirmer {
     };
     const Stopwatch stopwatch;
     const auto is_late = [&] { return builds_.stop() || stopwatch.seconds() > seconds; };
-    const Shrunk shrunk = shrink(parse_case(change.finding.line), {still_slower, is_late});
+    const Shrunk shrunk = shrink(original, {still_slower, is_late});
     if (shrunk.path.size() == 1) return;
     std::array samples{TimingSamples{shrunk.path.back().line(), is_run}};
     const TimePoint point =
@@ -260,6 +265,7 @@ class Confirmer {
   WorkerPair workers_;
   std::vector<Change> shared_;  ///< faults that were taken for new, and that the old build has too
   Stopwatch clock_;
+  double deadline_ = confirmation_.seconds;
 };
 
 }  // namespace
