@@ -9,8 +9,9 @@ namespace {
 
 void withdraw_default_excuse(Finding& finding) {
   if (!finding.is_known() || !fails(FailOn::unlisted, traits_of(finding))) return;
-  finding.detail +=
-      " The default list has it as " + finding.known_id + ", which excuses no layer of a workload.";
+  finding.detail += std::string(finding.detail.ends_with('.') ? "" : ".") +
+                    " The default list has it as " + finding.known_id +
+                    ", which excuses no layer of a workload.";
   finding.known_id = finding.known_reason = "";
   finding.is_known_by_default = false;
 }

@@ -66,6 +66,7 @@ static void list_keys(Keys& keys, Sighting& it) {
   if (keys.source() != nullptr) it.has_failed_a_night = it.known_id.empty();
   keys.optional("failed_a_night", it.has_failed_a_night);
   keys.optional("count", it.count);
+  keys.optional("original", it.original);
   keys.optional("builds", it.builds);
   keys.optional("gpus", it.gpus);
   keys.optional("gone_night", it.gone_night);
@@ -165,6 +166,8 @@ std::string Nights::see(const std::string& signature, const std::string& night,
   sighting.last_night = night;
   sighting.lines = finding.line.empty() ? Words{} : finding.lines();
   sighting.known_id = finding.known_id;
+  // From its second night on, a finding may start from the case that was shrunk on the first.
+  if (sighting.original.empty() && finding.earlier.empty()) sighting.original = finding.original;
   sighting.device = finding.device;
   if (fingerprint.kind != Fingerprint::none) sighting.fingerprint = fingerprint;
   return name;

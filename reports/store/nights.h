@@ -55,6 +55,7 @@ struct Sighting {
   int64_t device = 0;               ///< on which it showed
   bool has_failed_a_night = false;  ///< one that ran to its end, since it was last a known issue
   int64_t count = 0;                ///< of cases that showed it; 0 where no release counted them
+  std::string original{};           ///< the case that `lines` were shrunk from
   Words builds{};
   Words gpus{};
   std::string gone_night{};  ///< the first on which an upgrade had taken it away

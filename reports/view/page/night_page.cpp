@@ -93,14 +93,20 @@ Cell night_cell(const std::string& name, const NightDetails& details) {
 /// In the order of the table.
 enum class FaultState : uint8_t { unlisted, gone, accepted, unseen };
 
-FaultState state_of(const Sighting& sighting, const Night& tonight) {
+FaultState state_of(const std::string& title, const Nights& nights, const NightDetails& details) {
+  const Sighting& sighting = nights.sightings.at(title);
+  // With --fail-on any, no list excuses it.
+  const bool fails = std::ranges::any_of(details.observations, [&](const Observation& each) {
+    return each.fails && each.entry.title == title;
+  });
   if (!sighting.gone_since.empty()) return FaultState::gone;
-  if (!sighting.known_id.empty()) return FaultState::accepted;
-  return sighting.last_night == tonight.name ? FaultState::unlisted : FaultState::unseen;
+  if (!sighting.known_id.empty() && !fails) return FaultState::accepted;
+  return sighting.last_night == nights.nights.back().name ? FaultState::unlisted
+                                                          : FaultState::unseen;
 }
 
-Cell state_cell(const Sighting& sighting, const Night& tonight) {
-  switch (state_of(sighting, tonight)) {
+Cell state_cell(FaultState state, const Sighting& sighting) {
+  switch (state) {
     case FaultState::unlisted: return {"new", Tone::bad};
     case FaultState::gone: return {"gone since " + sighting.gone_since, Tone::good};
     case FaultState::accepted: return {"accepted as " + sighting.known_id};
@@ -110,17 +116,16 @@ Cell state_cell(const Sighting& sighting, const Night& tonight) {
 }
 
 Section faults_section(const Nights& nights, const NightDetails& details) {
-  const Night& tonight = nights.nights.back();
   std::vector<std::pair<std::string, Sighting>> list(nights.sightings.begin(),
                                                      nights.sightings.end());
   std::ranges::stable_sort(list, std::greater(),
                            [](const auto& each) { return each.second.last_night; });
   std::ranges::stable_sort(list, {},
-                           [&](const auto& each) { return state_of(each.second, tonight); });
+                           [&](const auto& each) { return state_of(each.first, nights, details); });
   Table table{{"Fault", "State", "First seen", "Last seen", "Nights", "Cases", "Builds", "GPUs"}};
   for (const auto& [signature, sighting] : list)
     table.rows.push_back({{signature},
-                          state_cell(sighting, tonight),
+                          state_cell(state_of(signature, nights, details), sighting),
                           night_cell(sighting.first_night, details),
                           night_cell(sighting.last_night, details),
                           {std::to_string(sighting.nights)},
@@ -138,7 +143,13 @@ std::string headline_of(const Nights& nights, const NightDetails& details) {
   const Words gone = newly_gone(nights);
   const int64_t news = std::ranges::count_if(details.observations, &Observation::is_news);
   Words parts;
-  if (night.failures > 0) parts.push_back(counted(night.failures, "new finding"));
+  for (const ModelVerdict& model : details.models) {
+    if (model.decision == Decision::hold) parts.push_back("hold " + model.name);
+  }
+  const auto first = std::ranges::find_if(details.observations, &Observation::fails);
+  if (first != details.observations.end())
+    parts.push_back(fmt::format("{} ({}{})", counted(night.failures, "new finding"),
+                                first->entry.title, night.failures > 1 ? ", and more" : ""));
   if (!night.cause.empty()) parts.push_back(night.cause);
   if (!gone.empty())
     parts.push_back(counted(std::ssize(gone), "fault") + " gone since " +
@@ -267,7 +278,7 @@ Page night_page(const Nights& nights, const NightDetails& details) {
 
 Page night_summary(Page page) {
   std::vector<Section> kept;
-  for (const char* title : {findings_title, gone_title, news_title, slower_title, changes_title,
+  for (const char* title : {changes_title, findings_title, gone_title, news_title, slower_title,
                             models_title, untested_title}) {
     const auto found = std::ranges::find(page.sections, title, &Section::title);
     if (found == page.sections.end()) continue;
@@ -275,6 +286,10 @@ Page night_summary(Page page) {
     for (PageEntry& entry : section.entries) {
       entry.repro.clear();
       entry.fields = {};
+      std::erase_if(entry.facts, [](const Fact& fact) {
+        return std::ranges::count(Words{"cause", "errata", "repro", "run", "original"},
+                                  fact.label) > 0;
+      });
     }
     const size_t count = section.entries.size() + section.notes.size();
     section.entries.resize(std::min(section.entries.size(), entries_in_summary));

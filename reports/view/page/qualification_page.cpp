@@ -40,7 +40,7 @@ class Builder {
     page_.sections = {tested_, untested_, regressions_};
     add_models();
     page_.sections.insert(page_.sections.end(),
-                          {waived_, changed_, better_, shared_, doubtful_, times_});
+                          {waived_, impractical_, changed_, better_, shared_, doubtful_, times_});
     std::erase_if(page_.sections, std::mem_fn(&Section::is_empty));
     return page_;
   }
@@ -155,7 +155,7 @@ class Builder {
     if (!change.finding.doubt.empty()) return doubtful_;
     if (kind == ChangeKind::shared_finding) return shared_;
     if (qualification_.thresholds.regressions.contains(kind))
-      return qualification_.thresholds.counts(change.finding.is_practical) ? waived_ : changed_;
+      return qualification_.thresholds.counts(change.finding.is_practical) ? waived_ : impractical_;
     return kind >= ChangeKind::gained_support ? better_ : changed_;
   }
 
@@ -173,7 +173,7 @@ class Builder {
     if (&section == &better_) entry.tone = Tone::good;
     if (&section == &waived_ || &section == &shared_) entry.tone = Tone::warning;
     if (change.is_regression) entry.tone = Tone::bad;
-    if (&section != &better_ && &section != &changed_) {
+    if (&section != &better_ && &section != &changed_ && &section != &impractical_) {
       page_.tests.push_back(test_of(entry.kind, entry,
                                     change.is_regression ? State::failed : State::skipped,
                                     change.is_regression ? change.after : section.title));
@@ -240,6 +240,7 @@ class Builder {
   Section untested_{.title = "Not tested", .is_opening = true};
   Section regressions_{"Regressions"};
   Section waived_{.title = "Regressions that your list of known issues accepts", .is_detail = true};
+  Section impractical_{"Worse, but in cases that are not practical"};
   Section changed_{.title = "Changed, and no regression", .is_detail = true};
   Section better_{.title = "Fixed or gained", .is_detail = true};
   Section shared_{.title = "Faults that both builds have", .is_detail = true};

@@ -44,13 +44,17 @@ std::string tensors_in_words(const Case& subject) {
   return text;
 }
 
-std::string settings_in_words(const Case& subject) {
+std::string settings_in_words(const Case& subject, const Words& matter) {
   const Words told{"api", "type", "align", "engine", "dims", "strides", "seed"};
   std::string text;
   for (const Field& field : subject.op().fields()) {
     const bool is_of_one_tensor = field.name.find('.') != std::string::npos;
-    if (is_of_one_tensor || !subject.is_set(field.name) || std::ranges::count(told, field.name) > 0)
-      continue;
+    // The meaning of a feature that is off would read as if it were on.
+    const bool is_choice_of_note =
+        field.kind == FieldKind::word &&
+        (field.name == "mode" || std::ranges::count(matter, field.name) > 0);
+    const bool is_of_note = subject.is_set(field.name) || is_choice_of_note;
+    if (is_of_one_tensor || !is_of_note || std::ranges::count(told, field.name) > 0) continue;
     text += fmt::format("- {}: {}\n",
                         markdown_code(field.name + "=" + value_text(subject.value(field.name))),
                         markdown_text(meaning_of(subject.op(), field.name)));
@@ -60,8 +64,8 @@ std::string settings_in_words(const Case& subject) {
 
 }  // namespace
 
-std::string case_in_words(const Case& subject) {
-  const std::string settings = settings_in_words(subject);
+std::string case_in_words(const Case& subject, const Words& matter) {
+  const std::string settings = settings_in_words(subject, matter);
   return markdown_text(call_in_words(subject)) + "\n\n" + tensors_in_words(subject) + "\n" +
          (settings.empty() ? "" : settings + "\n");
 }

@@ -6,6 +6,7 @@
 namespace dnnfuzz {
 
 /// In Markdown: the call, its tensors as cuDNN is told of them, and its other settings.
-std::string case_in_words(const Case& subject);
+/// A field at its default is left out, unless it is a choice among those that `matter`.
+std::string case_in_words(const Case& subject, const Words& matter);
 
 }  // namespace dnnfuzz

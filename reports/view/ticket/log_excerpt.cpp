@@ -14,7 +14,9 @@ std::string first_lines(std::string_view text) {
   Words lines;
   for (const std::string& line : split(text, '\n')) {
     const bool is_stamp = line.find("! Time: ") == 1 || line.find("! Process=") == 1;
-    if (!is_stamp && !trim(line).empty()) lines.push_back(line.substr(0, most_quoted_columns));
+    if (!is_stamp && !trim(line).empty())
+      lines.push_back(
+          line.size() > most_quoted_columns ? line.substr(0, most_quoted_columns) + " ..." : line);
   }
   if (lines.size() > most_quoted_lines) {
     lines.resize(most_quoted_lines);

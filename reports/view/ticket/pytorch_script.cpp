@@ -155,7 +155,7 @@ Script attention(const Case& subject, const Tensors& tensors) {
 Script script_of(const Case& subject) {
   const std::string& op = subject.op().name();
   const LayerKind kind = subject.op().traits().kind;
-  demand(kind != LayerKind::other, "dnnfuzz writes no PyTorch script for " + op);
+  demand(kind != LayerKind::other, "only convolution, batch norm and attention have one");
   demand(!subject.has("epilogue"), "PyTorch does not give " + op + " to cuDNN");
   demand(expectation_of(subject).is_legal(),
          "the case is illegal, and PyTorch refuses it or answers it itself");

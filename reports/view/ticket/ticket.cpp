@@ -13,13 +13,33 @@
 namespace dnnfuzz {
 namespace {
 
-std::string title_of(const Environment& environment, const std::string& line,
+std::string field_in(const FieldNote& note) {
+  return note.setting.substr(0, note.setting.find('='));
+}
+
+/// Such as " with sink, key_lengths": the features that the case asks for, and that the fault
+/// needs.
+std::string features_of(const Finding& finding) {
+  const std::optional<Case> subject = case_of(finding.line);
+  Words features;
+  for (const FieldNote& note : subject ? finding.fields : std::vector<FieldNote>{}) {
+    const std::string field = field_in(note);
+    const Traits& traits = subject->op().traits();
+    if (!note.cures.empty() && subject->is_set(field) && traits.meanings.contains(field) &&
+        std::ranges::count(traits.sizes, field) == 0)
+      features.push_back(field);
+  }
+  return features.empty() ? "" : " (with " + join(features, ", ") + ")";
+}
+
+std::string title_of(const Environment& environment, const Finding& finding,
                      const std::string& symptom) {
   const bool has_gpu = environment.target == TargetKind::cudnn && !environment.gpu.empty();
-  return fmt::format("# {}\n\n", markdown_text(fmt::format(
-                                     "{}: {} in {} {}{}", environment.title, traits_in(line).title,
-                                     setting_in(line, "type"), symptom,
-                                     has_gpu ? " on " + gpu_name(environment) : "")));
+  const std::string title =
+      fmt::format("{}: {} in {} {}{}{}", environment.title, traits_in(finding.line).title,
+                  setting_in(finding.line, "type"), symptom,
+                  has_gpu ? " on " + gpu_name(environment) : "", features_of(finding));
+  return "# " + markdown_text(title) + "\n\n";
 }
 
 struct Complaint {
@@ -96,7 +116,8 @@ std::string circumstances(const Finding& finding, const TicketFacts& facts) {
 
 std::string reproducing(const Finding& finding, const TicketFacts& facts) {
   std::string text =
-      "## Reproducing it\n\n`repro.cpp` needs no dnnfuzz. It exits 0 once the fault is gone. When "
+      "## Reproducing it\n\n`repro.cpp` needs no dnnfuzz. It exits 0 where the library gets this "
+      "case right, or declines it. When "
       "it was written:\n\n" +
       markdown_block(without_folders(finding.repro_outcome)) + "\n";
   text += facts.build_script.empty() ? "Its first lines say how to build it.\n\n"
@@ -109,9 +130,8 @@ std::string reproducing(const Finding& finding, const TicketFacts& facts) {
   return text + "With dnnfuzz, in this folder:\n\n" + markdown_block(replay) + "\n";
 }
 
-/// The name of the setting's field, or the tensor's property, in words.
-std::string setting_meaning(const Case& subject, const std::string& setting) {
-  const Words parts = split(setting.substr(0, setting.find('=')), '.');
+std::string field_meaning(const Case& subject, const std::string& field) {
+  const Words parts = split(field, '.');
   if (parts.size() == 1) return meaning_of(subject.op(), parts.front());
   if (parts.back() == "offset") return "elements between an aligned address and " + parts.front();
   return fmt::format("the {} of {}", parts.back(), parts.front());
@@ -120,16 +140,26 @@ std::string setting_meaning(const Case& subject, const std::string& setting) {
 std::string fields_section(const Finding& finding) {
   const std::optional<Case> subject = case_of(finding.line);
   if (finding.fields.empty() || !subject) return "";
-  std::string text =
-      "## Which fields matter\n\nEach was changed alone.\n\n| Field | Meaning | The fault goes "
-      "away "
-      "with | It stays with |\n|---|---|---|---|\n";
-  for (const FieldNote& note : finding.fields)
-    text +=
+  std::string rows;
+  Words others;
+  for (const FieldNote& note : finding.fields) {
+    if (note.cures.empty()) {
+      if (!note.keeps.empty()) others.push_back(markdown_code(field_in(note)));
+      continue;
+    }
+    rows +=
         fmt::format("| `{}` | {} | {} | {} |\n", note.setting,
-                    markdown_text(setting_meaning(*subject, note.setting)),
+                    markdown_text(field_meaning(*subject, field_in(note))),
                     markdown_text(join(note.cures, ", ")), markdown_text(join(note.keeps, ", ")));
-  return text + "\n";
+  }
+  std::string text = "## Which fields matter\n\nEach was changed alone.";
+  if (!others.empty()) text += " The fault stayed with other values of " + join(others, ", ") + ".";
+  if (rows.empty()) return text + "\n\n";
+  return text +
+         " Where it goes away, the changed case may just be one that is not supported.\n\n| Field "
+         "| "
+         "Meaning | The fault goes away with | It stays with |\n|---|---|---|---|\n" +
+         rows + "\n";
 }
 
 std::string captioned(std::string_view opening, const std::string& lines) {
@@ -137,9 +167,13 @@ std::string captioned(std::string_view opening, const std::string& lines) {
 }
 
 std::string case_section(const Finding& finding) {
+  Words matter;
+  for (const FieldNote& note : finding.fields) {
+    if (!note.cures.empty()) matter.push_back(field_in(note));
+  }
   const std::optional<Case> subject = case_of(finding.line);
   const std::string text =
-      "## The case\n\n" + (subject ? case_in_words(*subject) : "") +
+      "## The case\n\n" + (subject ? case_in_words(*subject, matter) : "") +
       captioned(finding.earlier.empty()
                     ? "In dnnfuzz's notation:"
                     : "It fails as the last of these, in one process and in this "
@@ -154,7 +188,7 @@ std::string case_section(const Finding& finding) {
 std::string readme(const Finding& finding, const TicketFacts& facts, const Complaint& complaint,
                    const std::string& expected_values, const std::string& actual,
                    const std::string& signature) {
-  std::string text = title_of(facts.environment, finding.line, complaint.symptom);
+  std::string text = title_of(facts.environment, finding, complaint.symptom);
   text += fmt::format("## Expected\n\n{}\n\n{}## Actual\n\n{}\n", markdown_text(complaint.expected),
                       expected_values, markdown_block(one_line(without_folders(actual))));
   text += captioned("The compiler, NVRTC, told cuDNN:", facts.compiler_message) +

@@ -23,7 +23,7 @@ struct Campaign {
   double seconds = std::numeric_limits<double>::infinity();
   /// Shared by all findings. By default half of the time spent fuzzing, and a minute at least.
   std::optional<double> triage_seconds;
-  /// Of that, for the faults that the default list explains. Their shrunk cases decide nothing.
+  /// Of that, for the faults that the default list or a calibrated entry explains.
   std::optional<double> known_seconds;
   bool has_triage = true;
   KnownIssues known;

@@ -52,7 +52,7 @@ class Triage {
     return std::max(0.0, time_.seconds - clock_.seconds());
   }
 
-  /// The clock of the default list's faults starts with the first of them. Under a second would
+  /// The clock of the explained faults starts with the first of them. Under a second would
   /// only begin what cannot be cut short, such as building a repro.
   double listed_seconds_left() {
     std::call_once(has_reached_listed_,
@@ -61,11 +61,12 @@ class Triage {
     return left < 1 ? 0 : left;
   }
 
-  [[nodiscard]] bool is_listed_by_default(const Bucket& bucket) const {
+  /// A calibrated entry has been held against the case itself, so its shrunk case decides nothing.
+  [[nodiscard]] bool is_explained(const Bucket& bucket) const {
     const Result& example = bucket.examples.front();
     const KnownIssue* issue = campaign_.known_faults->find(example);
-    return bucket.is_settled && issue != nullptr && issue->is_default &&
-           campaign_.cannot_fail_for(example);
+    if (issue == nullptr || !campaign_.cannot_fail_for(example)) return false;
+    return issue->is_default ? bucket.is_settled : issue->is_calibrated && bucket.unlisted == 0;
   }
 
   /// One card may be faulty where its twins are not, so a fault is tried again where it was seen.
@@ -148,7 +149,7 @@ class Triage {
                  bool is_confirmed = false) {
     const Result& example = bucket.examples.front();
     const auto seen = sightings_.find(symptom_of(example.signature));
-    const auto time_left = [this, is_listed = is_listed_by_default(bucket)] {
+    const auto time_left = [this, is_listed = is_explained(bucket)] {
       return is_listed ? listed_seconds_left() : seconds_left();
     };
     const InquiryTerms terms{

@@ -8,7 +8,8 @@ namespace dnnfuzz {
 
 struct TriageTime {
   double seconds;         ///< shared by all faults
-  double listed_seconds;  ///< of those, for the faults that the default list explains
+  double listed_seconds;  ///< of those, for the faults that the default list or a calibrated entry
+                          ///< explains
 };
 
 /// Stores a finding for each fault, so that a run which ends early still lists all that it saw.

@@ -70,6 +70,7 @@ class Investigation {
       retreats.push_back(confirmed);
     // A setting that acts on the first engine alone, such as `find`, may have kept the pin out.
     if (pinned_field_.empty() && subject_ != original && !is_hang()) pin();
+    if (!confirmed.has("engine") || !confirmed.named_engine()) prefer_an_offer();
     if (!finding_.is_practical && subject_ != original) finding_.is_practical = could_be_met();
     describe_case();
     if (!(was_known_ && is_known_) && is_finding(finding_.signature.verdict) && !is_hang())
@@ -230,6 +231,18 @@ class Investigation {
       pinned_field_ = narrowing.substr(0, narrowing.find('='));
       return;
     }
+  }
+
+  /// Another release may decline an engine that is named by its index, and still offer it with
+  /// knobs that fail. The repro, a night's replay and an accepted entry would all take that for a
+  /// fix.
+  void prefer_an_offer() {
+    if (pinned_field_ != "engine" || !does_not_build(finding_.signature)) return;
+    const Case offered = Case(subject_).reset("engine").set("heuristic", "a").normalize();
+    if (!fails(offered)) return;
+    subject_ = offered;
+    pinned_field_ = "heuristic";
+    finding_.describe_as(latest_);
   }
 
   [[nodiscard]] bool is_out_of_time(double share) const {

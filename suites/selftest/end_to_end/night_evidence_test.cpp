@@ -139,7 +139,7 @@ TEST_F(NightEvidence, OneCauseIsOneEntryWhichReportAndAcceptTake) {
 TEST_F(NightEvidence, WrongValuesInTheDoctorsConvolutionAreAFinding) {
   const Answer answer = night("DNNFUZZ_STANDIN_FAULT=wrong_sum,graph");
   EXPECT_EQ(answer.code, 1) << answer.out << answer.errors;
-  EXPECT_THAT(answer.out, AllOf(HasSubstr("Failed: 1 new finding"), HasSubstr("repro.cpp")));
+  EXPECT_THAT(answer.out, AllOf(HasSubstr("Failed: 1 new finding"), HasSubstr("README.md")));
 }
 
 }  // namespace

@@ -163,6 +163,11 @@ TEST_F(Nightly, AFaultIsGoneOnlyAfterAnUpgradeAndTheNoticeLeadsWithThat) {
 
   Json nights = Json::parse(faulty);
   nights["nights"][0]["box"]["cuDNN"] = "cuDNN 9.1.0";
+  Json unproved = nights;
+  unproved["findings"][0]["original"] = "conv.fwd api=legacy type=f32 pad=1x1 pad_end=2x2";
+  write_file(folder / "box/nights.json", unproved.dump());
+  ASSERT_EQ(shell(night).code, 0);
+  EXPECT_EQ(sighting("wrong-value").at("gone_since"), "") << "its original case was skipped";
   write_file(folder / "box/nights.json", nights.dump());
   ASSERT_EQ(shell(night).code, 0);
   EXPECT_THAT(read("subject"), testing::StartsWith("dnnfuzz: Passed: 1 fault gone since stand-in"));

@@ -162,7 +162,7 @@ TEST_F(Qualifying, SupportIsLostOnlyWhenNoHeuristicHasAnEngine) {
   EXPECT_THAT(open.out, HasSubstr("no engine that could be tried"));
 
   const Answer harmless =
-      with_planted("no-heuristic-a" + with_driver, "--tier plan --out harmless");
+      with_planted("no-heuristic-a" + with_driver, "--tier plan --verbose --out harmless");
   EXPECT_EQ(harmless.code, 0) << harmless.out;
   EXPECT_THAT(harmless.out, HasSubstr("another heuristic or engine still takes it"));
   const Json lost = only_regression(

@@ -80,6 +80,15 @@ TEST_F(Ticket, AKernelThatDoesNotCompileComesWithTheCompilersMessage) {
   EXPECT_EQ(local_paths(), "");
 }
 
+TEST_F(Ticket, AReproStillFailsOnALaterBuildThatDeclinesTheBareEngine) {
+  const Answer answer = shell(
+      "unset DNNFUZZ_DRIVER_LIBRARY; $DNNFUZZ minimize --gpu h100 --time 3s --out run "
+      "attention.fwd "
+      "type=f16 queries=2 sink=1 key_lengths=0 heuristic=a >&2\n"
+      "$DNNFUZZ replay --cudnn 9.29 --gpu h100 run/findings/*/case.txt");
+  EXPECT_THAT(answer.out, HasSubstr("COMPILATION_FAILED")) << answer.errors;
+}
+
 TEST_F(Ticket, TheLogOfALeakDoesNotRepeatEveryCycle) {
   ASSERT_EQ(shell("DNNFUZZ_STANDIN_FAULT=leaks_device $DNNFUZZ minimize --cudnn $STANDIN --time "
                   "1ms --out run conv.fwd api=legacy cycles=32")

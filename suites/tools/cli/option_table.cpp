@@ -55,7 +55,7 @@ std::vector<Option> options_of_runs() {
       {"--triage-time", &Options::triage_time, "TIME", triage, kept,
        "How long to shrink afterwards (half as long, 1m at least)"},
       {"--known-time", &Options::known_time, "TIME", campaign, kept,
-       "How much of that the default list's faults get (a tenth of the fuzzing, 10s at least)"},
+       "How much of that goes to known faults (a tenth of the fuzzing, 10s at least)"},
       {"--known", &Options::known, "FILE", known, kept_as_path,
        "A list of known issues, beside the default one"},
       {"--least-share", &Options::least_share, "PERCENT", share, kept,

@@ -37,6 +37,9 @@ constexpr double most_for_conformance = 0.4;
 constexpr double least_for_campaign = 0.25;
 constexpr double for_known_faults = 0.02;
 constexpr double for_triage = 0.2;
+/// In seconds. The replay and the diff have few faults, and most are shrunk already.
+constexpr double least_triage = 10;
+constexpr double most_triage_of_few = 60;
 
 Words time_option(const char* name, double seconds) {
   return {name, fmt::format("{:.3f}s", std::max(seconds, 0.001))};
@@ -120,6 +123,12 @@ class NightRunner {
     return schedule_.seconds ? time_option(option, share * *schedule_.seconds) : Words{};
   }
 
+  [[nodiscard]] Words triage_time(double most_seconds) const {
+    if (!schedule_.triage.empty() || !schedule_.seconds) return schedule_.triage;
+    return time_option("--triage-time",
+                       std::clamp(for_triage * *schedule_.seconds, least_triage, most_seconds));
+  }
+
   /// A night that is too short for the whole suite goes on where the last one stopped.
   [[nodiscard]] Words conformance_extent() const {
     if (!schedule_.conformance_filter.empty())
@@ -156,6 +165,10 @@ class NightRunner {
       const bool is_there = !has_one_device && sighting.device < most_gpus();
       Words& lines = by_device[is_there ? sighting.device : 0];
       lines = joined({lines, sighting.lines});
+      // A fix may cover the shrunk case alone.
+      if (sighting.gone_since.empty() && sighting.original != sighting.lines.back() &&
+          case_of(sighting.original))
+        lines.push_back(sighting.original);
     }
     return by_device;
   }
@@ -176,7 +189,7 @@ class NightRunner {
     step(name,
          joined({testing("run", name),
                  schedule_.known,
-                 schedule_.triage,
+                 triage_time(most_triage_of_few),
                  schedule_.share,
                  schedule_.record,
                  schedule_.fail_on,
@@ -208,20 +221,18 @@ class NightRunner {
 
   /// What the other steps have left. Triage takes its share only if there is something new.
   [[nodiscard]] Words campaign_time() const {
-    if (!schedule_.seconds) return {};
+    if (!schedule_.seconds) return schedule_.triage;
     const double night = *schedule_.seconds;
     const double left = (1 - for_known_faults) * night - clock_.seconds();
     return joined({time_option("--time", std::max(left, least_for_campaign * night)),
                    share_of_time("--known-time", for_known_faults),
-                   schedule_.triage.empty()
-                       ? time_option("--triage-time", std::max(60.0, for_triage * night))
-                       : Words{}});
+                   triage_time(std::numeric_limits<double>::infinity())});
   }
 
   void campaign() {
     Words arguments =
-        joined({testing("run", "campaign"), schedule_.known, schedule_.triage, schedule_.share,
-                schedule_.record, schedule_.fail_on, schedule_.campaign, campaign_time()});
+        joined({testing("run", "campaign"), schedule_.known, schedule_.share, schedule_.record,
+                schedule_.fail_on, schedule_.campaign, campaign_time()});
     if (schedule_.is_steered) arguments.emplace_back("--steer");
     if (schedule_.is_steered && has_carried_cases())
       arguments.insert(arguments.end(), {"--corpus", archive_.corpus()});
@@ -314,7 +325,8 @@ class NightRunner {
     // A model does not feel a small part of a card.
     if (!schedule_.workloads.empty())
       arguments.insert(arguments.end(), {"--workspace-floor", "1G"});
-    step("diff", joined({arguments, schedule_.known, schedule_.triage}), &StepReader::read_diff);
+    step("diff", joined({arguments, schedule_.known, triage_time(most_triage_of_few)}),
+         &StepReader::read_diff);
   }
 
   /// A box that has lost one GPU of eight still passes every test on the other seven.

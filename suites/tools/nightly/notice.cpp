@@ -33,10 +33,13 @@ void save_outbox(const Outbox& outbox, const fs::path& archive) {
 }
 
 NightMessage message_of(const Page& summary, const fs::path& archive) {
+  const size_t end = summary.headline.rfind(' ', longest_subject);
+  const std::string news = summary.headline.size() <= longest_subject
+                               ? summary.headline
+                               : summary.headline.substr(0, end) + " ...";
   std::error_code ignored;
   return {lower_case(summary.verdict),
-          one_line(fmt::format("dnnfuzz: {}: {} ({})", summary.verdict,
-                               summary.headline.substr(0, longest_subject), summary.title)),
+          one_line(fmt::format("dnnfuzz: {}: {} ({})", summary.verdict, news, summary.title)),
           page_markdown(summary), fs::read_symlink(archive / "latest", ignored) / "report.html"};
 }
 

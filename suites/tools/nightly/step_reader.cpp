@@ -85,8 +85,11 @@ void StepReader::note_sound_cases(const std::string& step) {
 bool StepReader::is_seen_to_be_gone(const std::string& title, Conclusion conclusion) const {
   const auto is_it = [&](const Observation& each) { return each.entry.title == title; };
   if (std::ranges::any_of(details.observations, is_it)) return false;
-  const Words& lines = archive_.nights.sightings.at(title).lines;
-  if (!lines.empty()) return sound_lines_.contains(lines.back());
+  const Sighting& sighting = archive_.nights.sightings.at(title);
+  if (std::ranges::count(listed_here_, sighting.known_id) > 0) return false;
+  if (!sighting.lines.empty())
+    return sound_lines_.contains(sighting.lines.back()) &&
+           (sighting.original.empty() || sound_lines_.contains(sighting.original));
   // A failed test is the first of the next night's, and a regression shows in every comparison.
   const std::vector<NightStep>& steps = archive_.tonight().steps;
   const auto diff = std::ranges::find(steps, "diff", &NightStep::name);
@@ -230,6 +233,10 @@ std::string StepReader::read_campaign(const std::string& step) {
   if (step == "replay") {
     observe_failed_tests(run);
     details.models = run.models;
+    for (const KnownIssue& issue : load_known_issues()) {
+      if (!issue.versions.empty() && issue.applies(run.facts.environment))
+        listed_here_.push_back(issue.id);
+    }
   }
   for (const Finding& finding : run.findings) {
     if (!finding.is_known() && is_symptom(finding)) continue;
