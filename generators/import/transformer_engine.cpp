@@ -40,12 +40,15 @@ Extents strides_in(const std::string& layout, const Extents& dims) {
   constexpr std::string_view axes = "bhsd";
   Extents strides(axes.size(), 0);
   int64_t step = 1;
-  for (auto letter = layout.rbegin(); letter != layout.rend(); ++letter) {
-    const size_t axis = axes.find(*letter);
-    const bool is_count = *letter == '2' || *letter == '3';
-    if (!is_count && axis != std::string_view::npos) strides[axis] = step;
-    if (!is_count && axis == std::string_view::npos) break;
-    step = saturating_multiply(step, is_count ? *letter - '0' : dims[axis]);
+  for (const char letter : std::string(layout.rbegin(), layout.rend())) {
+    const size_t axis = axes.find(letter);
+    if (letter == '2' || letter == '3') {
+      step = saturating_multiply(step, letter - '0');
+      continue;
+    }
+    if (axis == std::string_view::npos) break;
+    strides[axis] = step;
+    step = saturating_multiply(step, dims[axis]);
   }
   if (any_below(strides, 1)) throw InputError("no case has the layout " + excerpt(layout));
   return strides;

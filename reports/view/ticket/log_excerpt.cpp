@@ -39,7 +39,7 @@ std::string failing_part(const std::string& log, const Signature& signature) {
   const size_t heading = log.rfind("! CuDNN (", place);
   if (heading == std::string::npos || heading == 0) return "";
   const std::string_view record = std::string_view(log).substr(heading - 1);
-  const auto line = 1 + std::count(log.data(), record.data(), '\n');
+  const auto line = 1 + std::ranges::count(std::string_view(log).substr(0, heading), '\n');
   return fmt::format("[line {}{}]\n{}", line,
                      status == words.end() ? ", the last that it logged" : "",
                      first_lines(record.substr(0, record.find("\n\n"))));

@@ -172,13 +172,12 @@ std::string case_section(const Finding& finding) {
     if (!note.cures.empty()) matter.push_back(field_in(note));
   }
   const std::optional<Case> subject = case_of(finding.line);
-  const std::string text =
-      "## The case\n\n" + (subject ? case_in_words(*subject, matter) : "") +
-      captioned(finding.earlier.empty()
-                    ? "In dnnfuzz's notation:"
-                    : "It fails as the last of these, in one process and in this "
-                      "order. In dnnfuzz's notation:",
-                join(finding.lines(), "\n"));
+  std::string text = "## The case\n\n" + (subject ? case_in_words(*subject, matter) : "") +
+                     captioned(finding.earlier.empty()
+                                   ? "In dnnfuzz's notation:"
+                                   : "It fails as the last of these, in one process and in this "
+                                     "order. In dnnfuzz's notation:",
+                               join(finding.lines(), "\n"));
   if (finding.original == finding.line) return text;
   return text + captioned(finding.is_minimal ? "It was shrunk from:"
                                              : "It was shrunk, perhaps not all the way, from:",

@@ -65,7 +65,8 @@ std::string list_of_fields() {
     }
   }
   Words parts;
-  for (const auto& [heading, items] : groups) parts.push_back("### " + heading + "\n\n" + items);
+  for (const auto& [heading, items] : groups)
+    parts.push_back(fmt::format("### {}\n\n{}", heading, items));
   return join(parts, "\n");
 }
 
@@ -84,22 +85,22 @@ std::string list_of_options() {
   return text;
 }
 
+/// Without the patch where that is `any_patch`.
+std::string end_of_range(int64_t version, int64_t any_patch) {
+  const std::string text = version_text(version);
+  return version % 100 == any_patch ? text.substr(0, text.rfind('.')) : text;
+}
+
+std::string range_in_words(const VersionRange& range) {
+  if (range.least == range.most) return version_text(range.least);
+  const std::string least = range.least == 0 ? "" : end_of_range(range.least, 0);
+  const std::string most = range.most == newest_version ? "" : end_of_range(range.most, 99);
+  return least == most ? least : least + ".." + most;
+}
+
 std::string versions_in_words(const KnownIssue& issue) {
   Words ranges;
-  const auto end_of = [](int64_t version) {
-    const std::string text = version_text(version);
-    return version % 100 == 0 || version % 100 == 99 ? text.substr(0, text.rfind('.')) : text;
-  };
-  for (const VersionRange& range : issue.versions) {
-    const std::string least = range.least == 0 ? "" : end_of(range.least);
-    const std::string most = range.most == newest_version ? "" : end_of(range.most);
-    const bool is_one_patch = range.least == range.most;
-    if (is_one_patch) ranges.push_back(version_text(range.least));
-    if (!is_one_patch)
-      ranges.push_back(
-          least == most ? least
-                        : least + ".." + (range.most % 100 == 0 ? version_text(range.most) : most));
-  }
+  for (const VersionRange& range : issue.versions) ranges.push_back(range_in_words(range));
   return ranges.empty() ? "any" : join(ranges, ", ");
 }
 
