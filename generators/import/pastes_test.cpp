@@ -102,6 +102,15 @@ TEST(Pastes, CutShortNameWhatIsMissing) {
   }
 }
 
+TEST(Pastes, AnEmptyValueOfTransformerEngineIsNamed) {
+  for (const auto& [value, key] :
+       std::map<std::string, std::string>{{"128, 0", "window_size"}, {"sbhd_sb2hd", "layout"}}) {
+    std::string text = sample("transformer-engine.txt").text;
+    text.erase(text.find(value), value.size());
+    EXPECT_THAT(imported(text).problems, HasSubstr(key));
+  }
+}
+
 TEST(Pastes, WithoutTheirStartSaySo) {
   for (const auto& [name, part] :
        std::map<std::string, std::string>{{"api-log-legacy.txt", "i!     handle"},

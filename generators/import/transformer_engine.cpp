@@ -63,14 +63,15 @@ CaseBuilder layer_of(const EngineConfig& config, bool is_forward) {
     throw InputError(
         "no case is read with FP8, pages, ALiBi, a bias before the scale or a given mask");
   const std::string window = config.text_or("window_size", "None");
-  const int64_t left = window == "None" ? -1 : read_list("window_size", window).at(0);
+  const Extents reach = window == "None" ? Extents{-1, -1} : read_list("window_size", window);
+  if (reach.size() != 2) throw InputError("window_size is no pair of numbers");
   const bool is_ragged = layouts.front().starts_with('t');
   AttentionCall call{.is_forward = is_forward,
                      .is_causal = contains(mask, "causal"),
                      .is_bottom_right = contains(mask, "bottom_right"),
                      .has_lengths = contains(mask, "padding") || is_ragged,
                      .saves_stats = config.flag("is_training"),
-                     .window = saturating_add(left, 1),
+                     .window = saturating_add(reach.front(), 1),
                      .scale = std::nullopt,
                      .dropout = read_real("dropout", config.text_or("attention_dropout", "0"))};
   const std::string type = type_named(config.text("qkv_dtype"));
