@@ -164,10 +164,11 @@ std::string Nights::see(const std::string& signature, const std::string& night,
     return name;
   sighting.nights += sighting.last_night == night ? 0 : 1;
   sighting.last_night = night;
+  // From its second night on, a finding may start from the case that was shrunk on the first.
+  const bool is_from_replay = !sighting.lines.empty() && finding.original == sighting.lines.back();
+  if (!is_from_replay) sighting.original = finding.earlier.empty() ? finding.original : "";
   sighting.lines = finding.line.empty() ? Words{} : finding.lines();
   sighting.known_id = finding.known_id;
-  // From its second night on, a finding may start from the case that was shrunk on the first.
-  if (sighting.original.empty() && finding.earlier.empty()) sighting.original = finding.original;
   sighting.device = finding.device;
   if (fingerprint.kind != Fingerprint::none) sighting.fingerprint = fingerprint;
   return name;

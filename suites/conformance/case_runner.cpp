@@ -19,7 +19,7 @@ class CaseTest : public testing::Test {
 
   void TestBody() override {
     if (bench_.trouble) GTEST_SKIP() << "the run has ended";
-    if (bench_.begun > 0 && bench_.clock.seconds() > bench_.seconds) {
+    if (is_time_up()) {
       ++bench_.late;
       RecordProperty("late", std::to_string(turn_));
       GTEST_SKIP() << "--time ran out";
@@ -28,7 +28,6 @@ class CaseTest : public testing::Test {
       GTEST_SKIP() << "it needs a GPU's memory to fill";
     if (named_.is_timed && bench_.environment.depth < Tier::execute)
       GTEST_SKIP() << "it needs the execute tier to be timed";
-    ++bench_.begun;
     try {
       const Result result = without_shallow_pass(run());
       record(result);
@@ -41,6 +40,12 @@ class CaseTest : public testing::Test {
   }
 
  private:
+  /// A stretch of the suite may be of cases that this machine cannot run, and those prove nothing.
+  [[nodiscard]] bool is_time_up() const {
+    return bench_.clock.seconds() > bench_.seconds && bench_.passed > 0 &&
+           bench_.account.shortfall().empty();
+  }
+
   [[nodiscard]] const KnownIssue* issue_of(Result result) const {
     bench_.known->try_cures(result, trying_on(*bench_.worker, bench_.worker->options().settings));
     return bench_.known->find(result);

@@ -16,8 +16,7 @@ struct Bench {
   std::string replay_prefix;
   std::exception_ptr trouble;  ///< the machine's, which ends the run
   Stopwatch clock;
-  double seconds = std::numeric_limits<double>::infinity();  ///< after which no case is begun
-  int64_t begun = 0;
+  double seconds = std::numeric_limits<double>::infinity();  ///< of --time
   int64_t late = 0;
   int64_t passed = 0;
   Account account;

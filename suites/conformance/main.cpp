@@ -60,13 +60,9 @@ cli::Exit run_suite(const cli::Options& options) {
   if (!only_lists) set_up(bench, options);
   const bool has_failed = RUN_ALL_TESTS() != 0;
   if (bench.trouble) std::rethrow_exception(bench.trouble);
-  // A stretch of the suite may consist of cases that this machine cannot run.
-  if (bench.late > 0) {
-    bench.account.least_share = 0;
-    fmt::print("--time ran out before {}\n", counted(bench.late, "case"));
-  }
+  if (bench.late > 0) fmt::print("--time ran out before {}\n", counted(bench.late, "case"));
   EndState end_state{.failures = has_failed ? 1 : 0, .shortfall = bench.account.shortfall()};
-  if (bench.passed == 0 && bench.late == 0 && !only_lists)
+  if (bench.passed == 0 && !only_lists)
     end_state.shortfall =
         "no case passed: none was chosen, or each was skipped or shows a known issue";
   if (!only_lists)
@@ -84,7 +80,7 @@ cli::Exit execute(Words arguments) {
                  "Run the named cases; GoogleTest's --gtest_ options apply too",
                  "--cudnn LIB --gtest_filter='resnet50.*' --gtest_output=xml:results.xml"};
   verb.take(&cli::Options::fail_on, "new, or any: known issues fail too")
-      .take(&cli::Options::time, "Begin no case after this long")
+      .take(&cli::Options::time, "Stop after this long, once enough has run to pass")
       .take(&cli::Options::first)
       .take({target, library, device, budget, known, share, record});
   arguments.insert(arguments.begin() + 1, "conformance");

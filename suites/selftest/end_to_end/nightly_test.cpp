@@ -206,6 +206,29 @@ TEST_F(Nightly, ShortNightsTakeTheConformanceSuiteInTurns) {
       next.substr(next.find('.') + 1));
 }
 
+TEST_F(Nightly, AStretchOfTheSuiteThatProvesNothingIsNoPass) {
+  EXPECT_EQ(shell(DNNFUZZ_CONFORMANCE " --time 1ms --gtest_filter='defects.conv.*'").code, 3);
+}
+
+TEST_F(Nightly, AFailedTestIsGoneOnlyOnceItHasPassed) {
+  const std::string night = command("", "--cases 5");
+  ASSERT_EQ(shell(night).code, 0);
+  Json nights = record();
+  nights["nights"][0]["box"]["cuDNN"] = "cuDNN 9.1.0";
+  const Json name = tonight().at("name");
+  for (const char* test : {"conformance ops.batchnorm.train.legacy.spatial", "conformance ops.add"})
+    nights["findings"].push_back({{"signature", test},
+                                  {"first_seen", name},
+                                  {"last_seen", name},
+                                  {"nights", 1},
+                                  {"cases", Json::array()},
+                                  {"known_id", ""}});
+  write_file(folder / "box/nights.json", nights.dump());
+  ASSERT_EQ(shell(night).code, 0);
+  EXPECT_EQ(sighting("conformance ops.batchnorm").at("gone_since"), "stand-in");
+  EXPECT_EQ(sighting("conformance ops.add").at("gone_since"), "");
+}
+
 TEST_F(Nightly, CanFailOnlyOnAFindingsFirstNight) {
   EXPECT_EQ(shell(planted + command("--fail-on unseen")).code, 1);
   EXPECT_EQ(shell(planted + command("--fail-on unseen")).code, 0);

@@ -33,6 +33,8 @@ std::string accept_command(const fs::path& run, const std::string& signature) {
                      shell_quote(signature));
 }
 
+std::string test_title(const std::string& name) { return "conformance " + name; }
+
 bool has_twin(const Run& run, const Finding& finding) {
   return std::ranges::count(run.findings, finding.signature, &Finding::signature) > 1;
 }
@@ -90,11 +92,12 @@ bool StepReader::is_seen_to_be_gone(const std::string& title, Conclusion conclus
   if (!sighting.lines.empty())
     return sound_lines_.contains(sighting.lines.back()) &&
            (sighting.original.empty() || sound_lines_.contains(sighting.original));
-  // A failed test is the first of the next night's, and a regression shows in every comparison.
+  if (title.starts_with(test_title(""))) return passed_tests_.contains(title);
+  // A regression shows in every comparison.
   const std::vector<NightStep>& steps = archive_.tonight().steps;
   const auto diff = std::ranges::find(steps, "diff", &NightStep::name);
   const bool is_compared = diff != steps.end() && diff->state != NightStep::State::left_out;
-  return conclusion <= Conclusion::failed && (is_compared || title.starts_with("conformance "));
+  return conclusion <= Conclusion::failed && is_compared;
 }
 
 void StepReader::conclude(Conclusion conclusion) {
@@ -150,7 +153,6 @@ bool StepReader::is_symptom(const Finding& finding) const {
 
 std::string StepReader::read_conformance(const std::string& step) {
   const Json document = Json::parse(read_user_file(path_of(step + ".json"), int64_t{256} << 20));
-  int64_t passed = 0;
   int64_t skipped = 0;
   std::map<int64_t, std::string> late;  // by their turn
   for (const Json& suite : document.at("testsuites")) {
@@ -162,19 +164,20 @@ std::string StepReader::read_conformance(const std::string& step) {
       }
       const bool is_skipped = test.value("result", "") == "SKIPPED";
       skipped += is_skipped ? 1 : 0;
-      passed += is_skipped || test.contains("failures") ? 0 : 1;
+      if (!is_skipped && !test.contains("failures")) passed_tests_.insert(test_title(name));
       // The replay shrinks it, which decides whether it is that issue, and reports it.
       if (test.contains("known")) cases_to_replay.push_back(test.at("case"));
       // A failure with no case is the machine's, and ends the night.
       if (!test.contains("failures") || !test.contains("case")) continue;
       cases_to_replay.push_back(test.at("case"));
-      failed_tests_.push_back({.title = "conformance " + name,
+      failed_tests_.push_back({.title = test_title(name),
                                .kind = "conformance",
                                .cases = 1,
                                .facts = {{"case", test.at("case")},
                                          {"seen", test.at("failures").at(0).at("failure")}}});
     }
   }
+  const int64_t passed = std::ssize(passed_tests_);
   details.tested.push_back(fmt::format("{}: {} passed", step, counted(passed, "case")));
   archive_.tonight().next_test = late.empty() ? "" : late.begin()->second;
   if (!late.empty())

@@ -43,9 +43,10 @@ class StepReader {
   FailOn rule_;
   int64_t alarms_ = 0;
   std::vector<PageEntry> failed_tests_;
-  std::set<std::string> sound_lines_;  ///< that a replay ran, and found nothing in
-  Words listed_here_;                  ///< the ids of the defects that this build is known to have
-  std::vector<Finding> causes_;        ///< of tonight's new findings
+  std::set<std::string> sound_lines_;   ///< that a replay ran, and found nothing in
+  std::set<std::string> passed_tests_;  ///< by the title that a failure would have
+  Words listed_here_;                   ///< the ids of the defects that this build is known to have
+  std::vector<Finding> causes_;         ///< of tonight's new findings
 };
 
 }  // namespace dnnfuzz::nightly
