@@ -111,6 +111,13 @@ TEST(Pastes, AnEmptyValueOfTransformerEngineIsNamed) {
   }
 }
 
+TEST(Pastes, AWindowPastTheDiagonalIsNotReadAsAnotherCase) {
+  std::string text = sample("transformer-engine.txt").text;
+  const Imported read = imported(text.replace(text.find("128, 0"), 6, "128, 128"));
+  EXPECT_THAT(read.lines, IsEmpty());
+  EXPECT_THAT(read.problems, HasSubstr("past the diagonal"));
+}
+
 TEST(Pastes, WithoutTheirStartSaySo) {
   for (const auto& [name, part] :
        std::map<std::string, std::string>{{"api-log-legacy.txt", "i!     handle"},

@@ -65,9 +65,10 @@ CaseBuilder layer_of(const EngineConfig& config, bool is_forward) {
   const std::string window = config.text_or("window_size", "None");
   const Extents reach = window == "None" ? Extents{-1, -1} : read_list("window_size", window);
   if (reach.size() != 2) throw InputError("window_size is no pair of numbers");
+  if (reach.back() > 0) throw InputError("no case has a window that ends past the diagonal");
   const bool is_ragged = layouts.front().starts_with('t');
   AttentionCall call{.is_forward = is_forward,
-                     .is_causal = contains(mask, "causal"),
+                     .is_causal = contains(mask, "causal") || reach.back() == 0,
                      .is_bottom_right = contains(mask, "bottom_right"),
                      .has_lengths = contains(mask, "padding") || is_ragged,
                      .saves_stats = config.flag("is_training"),
