@@ -13,6 +13,8 @@ struct FieldNote {
   Words cures;          ///< values with which the fault does not show
   Words keeps;          ///< values with which it still does
   Words trades{};       ///< values with which another fault takes its place
+
+  [[nodiscard]] std::string field() const { return setting.substr(0, setting.find('=')); }
 };
 
 /// Where in an output the wrong elements lie.

@@ -13,17 +13,13 @@
 namespace dnnfuzz {
 namespace {
 
-std::string field_in(const FieldNote& note) {
-  return note.setting.substr(0, note.setting.find('='));
-}
-
 /// Such as " with sink, key_lengths": the features that the case asks for, and that the fault
 /// needs.
 std::string features_of(const Finding& finding) {
   const std::optional<Case> subject = case_of(finding.line);
   Words features;
   for (const FieldNote& note : subject ? finding.fields : std::vector<FieldNote>{}) {
-    const std::string field = field_in(note);
+    const std::string field = note.field();
     const Traits& traits = subject->op().traits();
     if (!note.cures.empty() && subject->is_set(field) && traits.meanings.contains(field) &&
         std::ranges::count(traits.sizes, field) == 0)
@@ -144,21 +140,19 @@ std::string fields_section(const Finding& finding) {
   Words others;
   for (const FieldNote& note : finding.fields) {
     if (note.cures.empty()) {
-      if (!note.keeps.empty()) others.push_back(markdown_code(field_in(note)));
+      if (!note.keeps.empty()) others.push_back(markdown_code(note.field()));
       continue;
     }
     rows +=
         fmt::format("| `{}` | {} | {} | {} |\n", note.setting,
-                    markdown_text(field_meaning(*subject, field_in(note))),
+                    markdown_text(field_meaning(*subject, note.field())),
                     markdown_text(join(note.cures, ", ")), markdown_text(join(note.keeps, ", ")));
   }
   std::string text = "## Which fields matter\n\nEach was changed alone.";
   if (!others.empty()) text += " The fault stayed with other values of " + join(others, ", ") + ".";
   if (rows.empty()) return text + "\n\n";
-  return text +
-         " Where it goes away, the changed case may just be one that is not supported.\n\n| Field "
-         "| "
-         "Meaning | The fault goes away with | It stays with |\n|---|---|---|---|\n" +
+  return text + " Where it goes away, the changed case may just be one that is not supported.\n\n" +
+         "| Field | Meaning | The fault goes away with | It stays with |\n|---|---|---|---|\n" +
          rows + "\n";
 }
 
@@ -169,7 +163,7 @@ std::string captioned(std::string_view opening, const std::string& lines) {
 std::string case_section(const Finding& finding) {
   Words matter;
   for (const FieldNote& note : finding.fields) {
-    if (!note.cures.empty()) matter.push_back(field_in(note));
+    if (!note.cures.empty()) matter.push_back(note.field());
   }
   const std::optional<Case> subject = case_of(finding.line);
   std::string text = "## The case\n\n" + (subject ? case_in_words(*subject, matter) : "") +

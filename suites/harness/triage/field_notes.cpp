@@ -86,7 +86,7 @@ bool has_needs(const Case& subject, const Finding& finding) {
   has.emplace_back("nothing");
   // Another word may do as well as the one that shrinking chose.
   for (const FieldNote& note : finding.fields) {
-    const std::string name = note.setting.substr(0, note.setting.find('='));
+    const std::string name = note.field();
     if (subject.has(name) && std::ranges::count(note.keeps, value_text(subject.value(name))) > 0)
       has.push_back(note.setting);
   }
@@ -123,7 +123,7 @@ std::vector<FieldNote> vary_fields(const Case& subject, const ShrinkGoal& goal,
 std::optional<Uncured> find_uncured(const Case& original, const Case& shrunk,
                                     const std::vector<FieldNote>& notes, const ShrinkGoal& goal) {
   for (const FieldNote& note : notes) {
-    const Field& field = shrunk.field(note.setting.substr(0, note.setting.find('=')));
+    const Field& field = shrunk.field(note.field());
     // These choose how a case is tried, and not what it asks for.
     if (field.purpose == Purpose::data || field.purpose == Purpose::engine_choice) continue;
     const Value usual = Case(shrunk).reset(field.name).value(field.name);
